@@ -1,0 +1,37 @@
+"""The errors that armwise raises on purpose."""
+
+import math
+import numbers
+
+
+class ArmwiseError(Exception):
+    """Bad input, or a request that cannot be met. The message names the value, the cause and the remedy."""
+
+
+class ConflictError(ArmwiseError):
+    """A decision or split was already settled in another way."""
+
+
+class UnknownIdError(ArmwiseError):
+    """No decision or split has this id."""
+
+
+def whole_number(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:
+    """Return the argument `name` as an int, or refuse it."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ArmwiseError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise ArmwiseError(f"{name} is {value:,}, past the limit of {most:,}.")
+    return int(value)
+
+
+def real_number(
+    name: str, value: object, *, above: float = -math.inf, least: float = -math.inf, below: float = math.inf
+) -> float:
+    """Return the argument `name` as a finite float inside the given limits, or refuse it."""
+    number = float(value) if isinstance(value, numbers.Real) and not isinstance(value, bool) else math.nan
+    if above < number < below and number >= least:
+        return number
+    limits = {"above": above, "of at least": least, "below": below}
+    wanted = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit))
+    raise ArmwiseError(f"{name} must be a finite number{wanted and ' '}{wanted}, not {value!r}.")
