@@ -1,0 +1,93 @@
+"""Finding the separator and the header of delimited text.
+
+DuckDB's own sniffer is not used: to make a file fit, it will skip rows or take them for comments.
+"""
+
+import csv
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from armwise.errors import ArmwiseError
+from armwise.tables.files import File
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+SEPARATORS = ",;\t|"
+LINES_EXAMINED = 100
+LONGEST_ROW = 2_000_000  # DuckDB's limit, in bytes
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str]
+    lines_above: int  # lines before the header
+    lines_through: int  # lines up to the header's end
+
+
+def find_layout(file: File) -> Layout:
+    """Take the separator that splits the most rows alike, and the header below any title."""
+    with file.text() as stream:
+        lines = list(islice(stream, LINES_EXAMINED))
+    separator = max(SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
+    reader = _reader(lines, separator)
+    rows = [(row, reader.line_num) for row in reader]
+    widths = [_width(row) for row, _ in rows]
+    if not any(widths):
+        raise ArmwiseError(f"{file.label} is empty. It needs a header and at least one row.")
+    usual, _ = _commonest(filter(None, widths))
+    index = next(index for index, width in enumerate(widths) if width >= usual)
+    # Several cells directly above are a header that is too short, not a title.
+    while index and widths[index - 1] > 1:
+        index -= 1
+    header, end = rows[index]
+    return Layout(separator, header, rows[index - 1][1] if index else 0, end)
+
+
+def tidy_rows(file: File, layout: Layout) -> Iterator[list[str]]:
+    """Yield the rows below the header, less blank lines and trailing separators. Refuse any that does not fit."""
+    size, line = len(layout.header), layout.lines_through + 1
+    with file.text() as stream:
+        reader = _reader(islice(stream, layout.lines_through, None), layout.separator, strict=True)
+        try:
+            for row in reader:
+                if _width(row) > size or (_width(row) and len(row) < _width(layout.header)):
+                    raise ArmwiseError(
+                        f"{file.label}, line {line}: {len(row)} cell(s), but the header on line "
+                        f"{layout.lines_above + 1} has {size}. Give each row a cell for each column, and put "
+                        f"double quotes around text that contains {layout.separator!r}."
+                    )
+                yield (row + [""] * size)[:size]
+                line = layout.lines_through + reader.line_num + 1
+        except csv.Error as error:
+            raise ArmwiseError(
+                f'{file.label}, line {line}: a quoted cell is not closed properly ({error}). Write "" for a quote '
+                "inside quotes."
+            ) from None
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> "Reader":
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _regularity(lines: list[str], separator: str) -> tuple[float, int]:
+    """The rows with the commonest number of cells, less the other rows; then that number, if it is above 1."""
+    sizes = [len(row) for row in _reader(lines, separator) if _width(row)]
+    cells, rows = _commonest(sizes)
+    return (2 * rows - len(sizes), cells) if cells > 1 else (-math.inf, 0)
+
+
+def _commonest(values: Iterable[int]) -> tuple[int, int]:
+    """The commonest value, the largest on a tie, and its count."""
+    return max(Counter(values).items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def _width(row: list[str]) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((index for index in range(len(row), 0, -1) if row[index - 1].strip()), 0)

@@ -1,0 +1,92 @@
+"""For each format, the SQL that scans it. Text formats are scanned as text, so 007 stays 007."""
+
+import csv
+import glob
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection
+
+from armwise.errors import ArmwiseError
+from armwise.tables.delimited import Layout, find_layout, tidy_rows
+from armwise.tables.files import File
+from armwise.tables.sql import literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Scan:
+    sql: str
+    header: list[str]
+    notes: tuple[str, ...] = ()
+    tidied: Callable[[], str] | None = None  # the scan of a tidy copy, for a file that DuckDB finds irregular
+
+
+def scan_frame(connection: DuckDBPyConnection, frame: "pd.DataFrame") -> Scan:
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    connection.register("frame", frame.set_axis([f"c{index}" for index in range(frame.shape[1])], axis="columns"))
+    return Scan("frame", [str(name) for name in frame.columns])
+
+
+def scan_file(connection: DuckDBPyConnection, file: File) -> Scan:
+    """Tell the format from the content, since a pipe has no name to go by."""
+    if file.starts_with(b"PAR1"):
+        sql = f"read_parquet({_location(file)})"
+        return Scan(sql, connection.sql(f"FROM {sql}").columns)
+    with file.text() as stream:
+        if stream.read(1000).lstrip("[ \t\r\n").startswith("{"):
+            return _scan_json(connection, file)
+    layout = find_layout(file)
+    if layout.header[0].startswith('{"'):
+        raise ArmwiseError(f"{file.label} has other text above its JSON. Remove the lines before the first record.")
+    return _scan_delimited(file, layout)
+
+
+def _scan_json(connection: DuckDBPyConnection, file: File) -> Scan:
+    source = f"{_location(file)}, {_compression(file)}, format = 'auto'"
+    keys = connection.sql(
+        f"SELECT key FROM (SELECT DISTINCT json_keys(json) AS keys FROM read_json_objects({source})), "
+        "unnest(keys) WITH ORDINALITY AS _(key, place) GROUP BY key ORDER BY min(place), key"
+    )
+    header = [key for (key,) in keys.fetchall()]
+    return Scan(f"read_json({source}, records = true, {_as_text(header)})", header)
+
+
+def _scan_delimited(file: File, layout: Layout) -> Scan:
+    def scan_tidy_copy() -> str:
+        copy = replace(file, path=file.scratch / "tidy")
+        with copy.path.open("w", encoding="utf-8", newline="") as stream:
+            stream.write("header\r\n")  # DuckDB learns the line end from the first one, even inside quotes
+            csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(tidy_rows(file, layout))
+        return _read_csv(copy, ",", len(layout.header))
+
+    # What DuckDB skips depends on quotes and byte-order marks, so it is left to skip only a plain first line.
+    if layout.lines_through == 1 and not any(mark in layout.header[0] for mark in (layout.separator, '"')):
+        return Scan(_read_csv(file, layout.separator, len(layout.header)), layout.header, (), scan_tidy_copy)
+    note = f"{file.label}: the header is on line {layout.lines_above + 1}; the lines above it were not read."
+    return Scan(scan_tidy_copy(), layout.header, (note,) if layout.lines_above else ())
+
+
+def _read_csv(file: File, separator: str, columns: int) -> str:
+    # Out of strict mode, DuckDB drops a row's extra cells and lets an open quote swallow the rows after it.
+    return (
+        f"read_csv({_location(file)}, {_compression(file)}, auto_detect = false, strict_mode = true, header = false, "
+        f"skip = 1, delim = {literal(separator)}, quote = '\"', escape = '\"', "
+        f"{_as_text([f'c{index}' for index in range(columns)])})"
+    )
+
+
+def _location(file: File) -> str:
+    return f"{literal(glob.escape(str(file.path)))}, hive_partitioning = false"
+
+
+def _compression(file: File) -> str:
+    return f"compression = '{'gzip' if file.gzipped else 'uncompressed'}'"
+
+
+def _as_text(names: list[str]) -> str:
+    return "columns = {" + ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names) + "}"

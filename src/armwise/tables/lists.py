@@ -1,0 +1,32 @@
+"""Lists of arms or examples."""
+
+from collections import Counter
+from pathlib import Path
+
+from armwise.errors import ArmwiseError
+from armwise.tables.files import FileName, open_file
+from armwise.tables.reader import listing, open_table
+from armwise.tables.roles import Role
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
+
+
+def read_list(name: FileName, role: Role, column: str | None = None) -> tuple[list[str], list[str]]:
+    """Return the distinct entries of a file, and notes on the reading.
+
+    The file is a table if `column` is given or its suffix says so. Otherwise each line is an entry.
+    """
+    if column is not None or Path(name).name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES):
+        with open_table(name) as table:
+            rows = table.query(f"SELECT {table.text(role.require(table, column))} FROM cells")
+            label, entries, notes = table.label, [entry for (entry,) in rows], table.notes
+    else:
+        with open_file(name) as file, file.text() as lines:
+            label, entries, notes = file.label, list(filter(None, map(str.strip, lines))), []
+    if not entries:
+        raise ArmwiseError(f"{label} is empty. Write one {role.name} on each line.")
+    if any("\0" in entry for entry in entries):
+        raise ArmwiseError(f"{label} holds NUL characters, as UTF-16 does. Save it as UTF-8.")
+    if repeated := [entry for entry, count in Counter(entries).items() if count > 1]:
+        raise ArmwiseError(f"{label} repeats {listing(repeated)}. List each {role.name} once.")
+    return entries, notes

@@ -1,0 +1,166 @@
+"""The one reader of users' tables.
+
+A table is a DuckDB view named `cells`, which streams from its source and holds nothing in memory:
+
+    with open_table("export.csv") as table:
+        arm = table.text(table.column("variant"))
+        (reward,) = table.numbers([table.column("converted")])
+        means = table.query(f"SELECT {arm}, avg({reward}) FROM cells GROUP BY ALL")
+
+A column is known by its position, so users' names never enter a query.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+import duckdb
+
+from armwise.errors import ArmwiseError
+from armwise.tables import sql
+from armwise.tables.files import FileName, open_file
+from armwise.tables.formats import Scan, scan_file, scan_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "FileName | pd.DataFrame"
+
+ROWS_SAMPLED = 2_000
+SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+NOT_A_NUMBER = "is not a finite number. Write it as in {}, with no unit or thousands mark, or leave the cell empty."
+
+
+class Table:
+    """An open table. `header` holds the column names, and `notes` what the user should be told about the reading."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, label: str, scan: Scan) -> None:
+        self.label = label
+        self.header = [name.strip() for name in scan.header]
+        self.notes = list(scan.notes)
+        self._connection = connection
+        self._tidied = scan.tidied
+        self._checks: list[tuple[int, str, str]] = []
+        self._define_cells(scan.sql)
+        if not self.query("SELECT 1 FROM cells LIMIT 1"):
+            raise ArmwiseError(f"{label} has a header ({listing(self.header)}) but no rows below it.")
+
+    def matching(self, names: Collection[str]) -> list[int]:
+        """The columns called any of `names`, whatever their case, spaces, hyphens and underscores."""
+        wanted = set(map(_plain, names))
+        return [column for column, name in enumerate(self.header) if _plain(name) in wanted]
+
+    def column(self, name: str) -> int:
+        """The one column called `name`. An exact spelling wins over a loose one."""
+        found = [column for column, other in enumerate(self.header) if other == name] or self.matching([name])
+        if len(found) > 1:
+            raise ArmwiseError(f"{self.label} has {len(found)} columns called {name!r}. Rename all but one.")
+        if not found:
+            raise ArmwiseError(f"{self.label} has no column {name!r}. Its columns are {listing(self.header)}.")
+        return found[0]
+
+    def text(self, column: int, *, required: bool = True) -> str:
+        """SQL for the column as trimmed text. An empty cell is refused, or NULL if not `required`."""
+        filled = sql.filled(f"c{column}")
+        empty = (
+            self._check(column, f"NOT {filled}", "needs a value. Fill it or remove the row.") if required else "NULL"
+        )
+        return f"CASE WHEN {filled} THEN {sql.text(f'c{column}')} ELSE {empty} END"
+
+    def numbers(self, columns: Sequence[int], *, advice: str = "") -> list[str]:
+        """SQL for each column as a DOUBLE: 1 and 0 for yes and no, NULL if missing. Anything else is refused.
+
+        The columns share one decimal mark, which is a comma if their first rows show that beyond doubt.
+        """
+        sample = ", ".join(f"c{column}::VARCHAR" for column in columns)
+        comma = bool(
+            self.query(
+                f"SELECT 1 FROM (SELECT unnest([{sample}]) AS cell FROM (FROM cells LIMIT {ROWS_SAMPLED})) "
+                f"WHERE {sql.shows_decimal_comma('cell')} LIMIT 1"
+            )
+        )
+        complaint = NOT_A_NUMBER.format("1234,5 (this table has decimal commas)" if comma else "1234.5") + advice
+
+        def number(column: int) -> str:
+            bad = f"isinf({sql.number(f'c{column}', decimal_comma=comma, otherwise=sql.INFINITY)})"
+            return sql.number(f"c{column}", decimal_comma=comma, otherwise=self._check(column, bad, complaint))
+
+        return [number(column) for column in columns]
+
+    def query(self, statement: str) -> list[tuple[Any, ...]]:
+        """Run SQL over `cells`. A cell that `text` or `numbers` cannot read is reported with its row and column."""
+        try:
+            return self._connection.execute(statement).fetchall()
+        except duckdb.InvalidInputException as error:
+            if failed := re.match(r"Invalid Input Error: check (\d+)", str(error)):
+                self._refuse_first(*self._checks[int(failed[1])])
+            if self._tidied is None:
+                raise
+        tidied, self._tidied = self._tidied, None
+        self._define_cells(tidied())
+        return self.query(statement)
+
+    def place(self, row: int, column: int) -> str:
+        """Where a cell is, for a message. Data rows count from 1 below the header, and skip empty rows."""
+        name = repr(self.header[column]) if self.header[column] else column + 1
+        return f"{self.label}, data row {row:,}, column {name}"
+
+    def _define_cells(self, scan: str) -> None:
+        cells = [f"c{column}" for column in range(len(self.header))]
+        filled = " OR ".join(map(sql.filled, cells))
+        self._connection.execute(
+            f"CREATE OR REPLACE TEMP VIEW cells AS FROM {scan} _({', '.join(cells)}) WHERE {filled}"
+        )
+
+    def _check(self, column: int, bad: str, complaint: str) -> str:
+        """SQL that stops a query. Numbering rows would slow every scan, so the row is looked up only afterwards."""
+        self._checks.append((column, bad, complaint))
+        return f"error('check {len(self._checks) - 1}')"
+
+    def _refuse_first(self, column: int, bad: str, complaint: str) -> NoReturn:
+        ((row, value),) = self.query(
+            f"SELECT place, {sql.text(f'c{column}')} FROM (SELECT row_number() OVER () AS place, c{column} FROM cells) "
+            f"WHERE {bad} LIMIT 1"
+        )
+        shown = listing([value]) if value else "the empty cell"
+        raise ArmwiseError(f"{self.place(row, column)}: {shown} {complaint}") from None
+
+
+@contextmanager
+def open_table(source: Source) -> Iterator[Table]:
+    """Open a pandas frame, or a file of delimited text, JSON or Parquet ("-" for standard input)."""
+    with ExitStack() as stack:
+        spill = stack.enter_context(TemporaryDirectory(prefix="armwise-"))
+        connection = stack.enter_context(duckdb.connect(config=SETTINGS | {"temp_directory": spill}))
+        connection.execute("SET enable_progress_bar = false")
+        label = "the data frame"
+        try:
+            if isinstance(source, str | os.PathLike):
+                file = stack.enter_context(open_file(source))
+                label = file.label
+                scan = scan_file(connection, file)
+            elif hasattr(source, "set_axis") and source.ndim == 2:
+                scan = scan_frame(connection, source)
+            else:
+                raise ArmwiseError(f"A table must be a path or a pandas DataFrame, not a {type(source).__name__}.")
+            yield Table(connection, label, scan)
+        except duckdb.Error as error:
+            raise ArmwiseError(f"Cannot read {label}: {str(error).splitlines()[0]}") from error
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    """Users' names for a message, cut short if they are many or long."""
+    shown = ", ".join(repr(name if len(name) <= 60 else name[:57] + "...") for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
