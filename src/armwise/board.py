@@ -1,0 +1,85 @@
+"""What a policy and an evidence rule tell each other. Neither imports the other."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from armwise.goals.best import Best
+from armwise.models.model import Model
+from armwise.numerics.parts import part
+from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
+
+ALLOCATIONS = 8  # how many may have unsettled draws at once; past that the newest stays in force
+NO_TAG = -1  # a draw made after the verdict
+FIRST_ERROR = 1 / 192  # before any data, two rates near a half are taken to differ by about 0.1
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What parts are built for."""
+
+    arms: int
+    model: Model
+    goal: Best
+    examples: int | None = None
+    exact: bool = False
+
+    @property
+    def epsilon(self) -> float:
+        """The goal's tolerance, on the scale of scores."""
+        return self.goal.epsilon / abs(self.model.scale(self.goal.minimize).unit)
+
+
+class Now:
+    asked: int  # decisions and splits so far, which is the next id
+    heard: int  # how many of them have been settled, in any order
+    folded: int  # those before this id are in the evidence
+    probability: float  # of the choice being made; NaN if the policy leaves it to `shares`
+    tag: int  # of the choice being made: its allocation, or twice its round plus 1 for the round's last
+    exhausted: bool  # every example has been handed out
+    allocations: int  # how many have been posted
+    oldest: int  # the allocation that the evidence has reached
+    stale: bool  # the standings have changed since the last allocation
+    leader: int
+    answer: int  # −1 until decided
+
+
+@part
+class Board(NamedTuple):
+    now: Now
+    pending: Ints  # asks of each arm that the policy has not learned from
+    received: Ints  # rewards of each arm
+    out: Flags  # ruled out
+    open: Flags  # neither ruled out nor shown to be within epsilon of the leader
+    estimate: Floats  # each arm's standing; only differences mean anything
+    error: Floats  # its variance
+    need: Floats  # the share of its evidence that an open arm still lacks
+    allocation: Floats  # a ring of rows of probabilities
+
+    def post(self) -> None:
+        """Put into force the allocation written to the ring's next row."""
+        self.now.allocations += 1
+        self.now.stale = False
+
+    def conclude(self) -> None:
+        """Give the verdict if one arm is left, or if none but the leader is open."""
+        left, last, rivals = 0, self.now.leader, 0
+        for arm in range(len(self.out)):
+            if not self.out[arm]:
+                left, last = left + 1, arm
+            if self.open[arm] and arm != self.now.leader:
+                rivals += 1
+        if left <= 1:
+            self.now.answer = last
+        elif rivals == 0:
+            self.now.answer = self.now.leader
+
+
+def new_board(arms: int) -> Board:
+    now = scalars(Now, probability=math.nan, stale=True, answer=-1)
+    flags = np.zeros(arms, bool)
+    estimate, error, need = np.zeros(arms), np.full(arms, FIRST_ERROR), np.ones(arms)
+    allocation = np.zeros((ALLOCATIONS, arms))
+    return Board(now, integers(arms), integers(arms), flags, ~flags, estimate, error, need, allocation)

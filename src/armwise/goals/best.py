@@ -1,0 +1,27 @@
+"""The goal of naming the best arm."""
+
+from dataclasses import dataclass
+
+from armwise.errors import real_number
+
+
+@dataclass(frozen=True)
+class Best:
+    """Name an arm whose mean is within `epsilon` of the best, wrong with chance at most `delta`.
+
+    `epsilon` is in the rewards' own units. With `minimize`, the best arm has the lowest mean. Naming either of two
+    equal arms is right.
+    """
+
+    delta: float = 0.05
+    epsilon: float = 0.0
+    minimize: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "delta", real_number("delta", self.delta, above=0, below=1))
+        object.__setattr__(self, "epsilon", real_number("epsilon", self.epsilon, least=0))
+
+    def claim(self, answer: str) -> str:
+        better = "lower" if self.minimize else "higher"
+        margin = f" by more than {self.epsilon:g}" if self.epsilon else ""
+        return f"no arm's mean is {better} than that of {answer}{margin}"

@@ -1,0 +1,1 @@
+"""How rewards arise, and what is believed so far."""

@@ -1,0 +1,76 @@
+"""What the rewards so far say about independent arms."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from armwise.numerics.parts import part
+from armwise.numerics.state import Floats
+
+_MOST_SKEW = 30.0  # in totals, a mean near zero would otherwise read as endless skew
+
+
+class Family(Protocol):
+    """A model's formulas for one arm with `n` scores, their `average` and their sum of squared deviations."""
+
+    def kl(self, n: float, average: float, squares: float, mean: float) -> float:
+        """The log likelihood ratio of the best fit against this `mean`."""
+
+    def log_mixture(self, n: float, average: float, squares: float, mean: float) -> float:
+        """At most the log of a test martingale for this `mean`. It never falls as `mean` moves from `average`."""
+
+    def weight(self, n: float, squares: float) -> float:
+        """The arm's weight when two arms are fitted with one mean."""
+
+    def fits(self, n: float, squares: float, cubes: float) -> bool:
+        """Whether the scores so far are enough to rely on the model."""
+
+    def support(self) -> tuple[float, float]:
+        """The least and greatest possible mean."""
+
+
+@part
+class Belief(NamedTuple):
+    """Running central moments of each arm's scores (Welford's update, and Pébay's for merging)."""
+
+    family: Family
+    pulls: Floats
+    average: Floats
+    squares: Floats
+    cubes: Floats
+
+    def learn(self, arm: int, score: float) -> None:
+        before = self.pulls[arm]
+        step = (score - self.average[arm]) / (before + 1)
+        added = step * step * before * (before + 1)
+        self.cubes[arm] += step * (added * (before - 1) - 3 * self.squares[arm])
+        self.squares[arm] += added
+        self.average[arm] += step
+        self.pulls[arm] = before + 1
+
+    def merge(self, arm: int, n: float, average: float, squares: float) -> None:
+        """Add a batch. It has no third moment, so it gets the skew of rewards that are zero or one other value."""
+        variance = squares / n
+        skew = min(abs(variance - average * average), _MOST_SKEW * abs(average) * math.sqrt(variance))
+        cubes = squares * skew / average if variance > average * average > 0 else 0.0
+        before = self.pulls[arm]
+        step = (average - self.average[arm]) / (before + n)
+        added = step * step * before * n * (before + n)
+        self.cubes[arm] += cubes + step * (added * (before - n) + 3 * (before * squares - n * self.squares[arm]))
+        self.squares[arm] += squares + added
+        self.average[arm] += step * n
+        self.pulls[arm] = before + n
+
+    def divergence(self, arm: int, mean: float) -> float:
+        return self.family.kl(self.pulls[arm], self.average[arm], self.squares[arm], mean)
+
+    def surprise(self, arm: int, mean: float) -> float:
+        return self.family.log_mixture(self.pulls[arm], self.average[arm], self.squares[arm], mean)
+
+    def trusts(self, arm: int) -> bool:
+        return self.family.fits(self.pulls[arm], self.squares[arm], self.cubes[arm])
+
+    def meeting(self, leader: int, rival: int, margin: float) -> float:
+        """Roughly the likeliest mean for the leader if the rival's is `margin` above it; exact when that is 0."""
+        lead = self.family.weight(self.pulls[leader], self.squares[leader])
+        trail = self.family.weight(self.pulls[rival], self.squares[rival])
+        return float((lead * self.average[leader] + trail * (self.average[rival] - margin)) / (lead + trail))

@@ -1,0 +1,90 @@
+"""Rewards in a known range."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from armwise.errors import real_number
+from armwise.models.model import LARGEST_REWARD, Model, Scale
+from armwise.numerics.divergences import bernoulli_divergence, least_growth, log_add, log_beta
+from armwise.numerics.parts import part
+
+_STAKES = 10
+
+
+@part
+class UnitInterval(NamedTuple):
+    """Scores in [0, 1]. The Bernoulli formulas hold for them all, since 0/1 scores vary the most."""
+
+    binary: bool
+
+    def kl(self, n: float, average: float, squares: float, mean: float) -> float:
+        return n * bernoulli_divergence(average, mean) if n > 0 else 0.0
+
+    def log_mixture(self, n: float, average: float, squares: float, mean: float) -> float:
+        """The Krichevsky-Trofimov mixture; unless scores are 0/1, averaged with bets that gain from low variance."""
+        ones = n * average
+        fitted = n * (math.log(2) - bernoulli_divergence(average, 0.5))
+        mixed = self.kl(n, average, squares, mean) + fitted + log_beta(ones + 0.5, n - ones + 0.5) - math.log(math.pi)
+        if self.binary or math.isinf(mixed):
+            return mixed
+        if mean == average:
+            return mixed - math.log(2)
+        room = max(mean if mean < average else 1 - mean, 1e-300)
+        stake = (0.9 if mean < average else -0.9) / room
+        bets = -math.inf
+        for _ in range(_STAKES):
+            bets = log_add(bets, least_growth(n, average, squares, stake, mean))
+            stake /= 2
+        return log_add(mixed, bets - math.log(2 * _STAKES)) - math.log(2)
+
+    def weight(self, n: float, squares: float) -> float:
+        return n
+
+    def fits(self, n: float, squares: float, cubes: float) -> bool:
+        return n > 0
+
+    def support(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+
+@dataclass(frozen=True)
+class Bounded(Model):
+    """Rewards of any distribution between `low` and `high`. A tighter range needs fewer samples."""
+
+    low: float = 0.0
+    high: float = 1.0
+
+    bounded = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "low", real_number("low", self.low, above=-LARGEST_REWARD))
+        object.__setattr__(self, "high", real_number("high", self.high, above=self.low, below=LARGEST_REWARD))
+
+    def __str__(self) -> str:
+        return f"Bounded({self.low:g}, {self.high:g})"
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @property
+    def wanted(self) -> str:
+        return f"a number from {self.low:g} to {self.high:g} (set the range with Bounded(low, high), or use Gaussian())"
+
+    @property
+    def assumption(self) -> str:
+        return f"rewards lie between {self.low:g} and {self.high:g}"
+
+    def family(self, minimize: bool) -> UnitInterval:
+        return UnitInterval(binary=False)
+
+    def allows(self, reward: Any) -> Any:
+        return (reward >= self.low) & (reward <= self.high)
+
+    def scale(self, minimize: bool) -> Scale:
+        return Scale(self.high, self.low - self.high) if minimize else Scale(self.low, self.high - self.low)
+
+    def implied_squares(self, count: int, total: float) -> float:
+        """The greatest possible, which is exact for rewards at the two ends and safe for all others."""
+        return (self.low + self.high) * total - count * self.low * self.high

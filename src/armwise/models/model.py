@@ -1,0 +1,109 @@
+"""What every reward model supplies."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from armwise.errors import ArmwiseError
+from armwise.models.belief import Belief, Family
+from armwise.numerics.state import Flags, Floats
+
+LARGEST_REWARD = 1e75  # sums of cubes stay finite
+
+
+class Scale(NamedTuple):
+    """Rewards become scores, for which higher is better and a bounded range is [0, 1]: (reward − origin) / unit."""
+
+    origin: float
+    unit: float
+
+    def score(self, reward: Any) -> Any:
+        return (reward - self.origin) / self.unit
+
+    def reward(self, score: Any) -> Any:
+        return self.origin + score * self.unit
+
+
+class Model(ABC):
+    """How rewards arise. Subclasses are frozen dataclasses of settings."""
+
+    bounded: ClassVar[bool] = False
+    binary: ClassVar[bool] = False
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and greatest reward."""
+        return -LARGEST_REWARD, LARGEST_REWARD
+
+    @property
+    @abstractmethod
+    def wanted(self) -> str:
+        """The rewards that this model takes, to finish the sentence "a reward must be ..."."""
+
+    @property
+    @abstractmethod
+    def assumption(self) -> str:
+        """What a guarantee under this model assumes of the rewards."""
+
+    @property
+    def noise_variance(self) -> float:
+        """The variance of a score, if the model states it; otherwise NaN."""
+        return math.nan
+
+    @property
+    def estimates_noise(self) -> bool:
+        return False
+
+    @abstractmethod
+    def family(self, minimize: bool) -> Family:
+        """The compiled formulas, on the scale of scores."""
+
+    def allows(self, reward: Any) -> Any:
+        """Whether a float, or each of an array, can be a reward. NaN cannot."""
+        return abs(reward) <= LARGEST_REWARD
+
+    def scale(self, minimize: bool) -> Scale:
+        return Scale(0.0, -1.0 if minimize else 1.0)
+
+    def belief(self, arms: int, minimize: bool) -> Belief:
+        return Belief(self.family(minimize), *np.zeros((4, arms)))
+
+    def worst(self, minimize: bool) -> float:
+        """The worst reward there can be."""
+        if not self.bounded:
+            raise ArmwiseError(f"{self} has no worst reward. Use Bounded(low, high) to score failures as worst.")
+        return self.scale(minimize).origin
+
+    def check(self, reward: Any) -> float:
+        """Return `reward` as a float, or refuse it."""
+        try:
+            value = math.nan if isinstance(reward, (str, bytes)) else float(reward)
+        except (TypeError, ValueError, OverflowError):
+            value = math.nan
+        if not self.allows(value):
+            shown = reward.item() if isinstance(reward, np.generic) else reward
+            raise ArmwiseError(f"Under {self} a reward must be {self.wanted}, not {shown!r}.")
+        return value
+
+    def check_many(self, rewards: Any) -> Floats:
+        """Return a sequence of rewards as an array, or refuse the first bad one."""
+        values = np.asarray(rewards) if isinstance(rewards, np.ndarray) else _as_array(rewards)
+        if values.ndim != 1 or values.dtype.kind not in "biuf":
+            return np.array([self.check(reward) for reward in rewards], float)
+        allowed: Flags = self.allows(values := values.astype(float))
+        if not allowed.all():
+            self.check(values[allowed.argmin()])
+        return values
+
+    def implied_squares(self, count: int, total: float) -> float | None:
+        """The sum of squares to use when totals come without one, if the model can do without."""
+        return None
+
+
+def _as_array(rewards: Any) -> Any:
+    try:
+        return np.asarray(rewards)
+    except ValueError:  # ragged: `check` names the culprit
+        return np.empty((0, 0))

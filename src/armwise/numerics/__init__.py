@@ -1,0 +1,1 @@
+"""Divergences, roots and compilation: the mathematics that knows nothing of experiments."""

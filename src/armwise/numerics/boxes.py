@@ -1,0 +1,80 @@
+"""Hand a whole tree of parts to compiled code as one address.
+
+Unpacking its arrays and generator at each call would take tens of microseconds. A box holds their compiled form, and
+keeps the Python objects that own the memory alive. Compiled code counts no references, so it may only borrow them.
+"""
+
+import functools
+from typing import Any, Self, TypeVar
+
+from numba import types
+from numba.core.registry import cpu_target
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    typeof_impl,
+    unbox,
+)
+
+from armwise.numerics.state import Words
+
+T = TypeVar("T")
+
+
+class BoxType(types.Type):  # type: ignore[misc]
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+        super().__init__(f"Box({contents})")
+
+
+class Box(int):
+    kind: BoxType
+    owners: tuple[Any, Words]
+
+    def __new__(cls, contents: Any, parts: Any, memory: Words) -> Self:
+        box = super().__new__(cls, memory.ctypes.data)
+        box.kind, box.owners = _box_type(contents), (parts, memory)
+        return box
+
+
+_box_type = functools.cache(BoxType)
+
+
+def opened(box: T) -> T:
+    """The parts inside `boxed(parts)`."""
+    return box
+
+
+def store(parts: Any, memory: Words) -> None:
+    _write(parts, memory.ctypes.data)
+
+
+@functools.cache
+def size_of(kind: Any) -> int:
+    """In eight-byte words."""
+    context = cpu_target.target_context
+    context.refresh()
+    return int(context.get_abi_sizeof(context.get_value_type(kind))) // 8 + 1
+
+
+def _writer(typing: Any, parts: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[0], builder.inttoptr(values[1], values[0].type.as_pointer()))
+
+    return types.none(parts, address), generate
+
+
+def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(builder.bitcast(values[0], context.get_value_type(signature.return_type).as_pointer()))
+
+
+_write = intrinsic(_writer)
+register_model(BoxType)(models.OpaqueModel)
+typeof_impl.register(Box)(lambda box, context: box.kind)
+unbox(BoxType)(lambda kind, box, c: NativeValue(c.pyapi.long_as_voidptr(box)))
+type_callable(opened)(lambda context: lambda box: box.contents)
+lower_builtin(opened, BoxType)(_read)

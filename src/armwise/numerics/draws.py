@@ -1,0 +1,44 @@
+"""Random choices among arms."""
+
+import numpy as np
+
+from armwise.numerics.parts import kernel
+from armwise.numerics.state import Floats
+
+
+@kernel
+def locate(cumulative: Floats, uniform: float) -> int:
+    """The index whose step in the running sums holds `uniform` times their total. Empty steps are never chosen."""
+    target = uniform * cumulative[len(cumulative) - 1]
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if cumulative[middle] > target:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@kernel
+def below(count: int, rng: np.random.Generator) -> int:
+    """A uniform whole number in [0, count)."""
+    return int(rng.random() * count)
+
+
+@kernel
+def lowest(values: Floats) -> int:
+    best, least = 0, values[0]
+    for k in range(1, len(values)):
+        if values[k] < least:
+            best, least = k, values[k]
+    return best
+
+
+@kernel
+def normalise(weights: Floats) -> None:
+    total = 0.0
+    for weight in weights:
+        total += weight
+    for k in range(len(weights)):
+        weights[k] /= total

@@ -1,0 +1,67 @@
+"""The mutable state of parts: named scalars, and one buffer that holds everything."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from armwise.numerics.parts import kernel
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Words = NDArray[np.uint64]
+
+T = TypeVar("T")
+
+
+def scalars(layout: type[T], **values: float) -> T:
+    """A mutable record with the annotated fields of `layout`, zero unless given. Compiled code can assign to it."""
+    record = np.zeros(1, (np.record, np.dtype(list(layout.__annotations__.items()), align=True)))[0]
+    for name, value in values.items():
+        record[name] = value
+    return cast(T, record)
+
+
+def integers(shape: int | tuple[int, ...], fill: int = 0) -> Ints:
+    return np.full(shape, fill, np.int64)
+
+
+def packed(parts: T) -> tuple[T, Words]:
+    """Move all that can change in a tree of parts into one buffer, so that one copy saves or restores it.
+
+    Read-only arrays stay where they are. The buffer must outlive the parts' boxes, which do not own their records.
+    """
+    leaves: list[Any] = []
+    _rebuild(parts, leaves.append)
+    buffer = np.zeros(sum(map(_room, leaves)), np.uint64)
+    used = 0
+
+    def move(leaf: Any) -> Any:
+        nonlocal used
+        home = buffer[used:].view(np.uint8)[: leaf.nbytes].view(leaf.dtype)
+        home[:] = np.ravel(leaf)
+        used += _room(leaf)
+        return home[0] if isinstance(leaf, np.void) else home.reshape(leaf.shape)
+
+    return _rebuild(parts, move), buffer
+
+
+@kernel
+def copy_words(source: Words, target: Words) -> None:
+    for k in range(len(source)):
+        target[k] = source[k]
+
+
+def _room(leaf: Any) -> int:
+    return -(-int(leaf.nbytes) // 8)
+
+
+def _rebuild(node: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(node, tuple):
+        members = [_rebuild(member, change) for member in node]
+        return tuple(members) if type(node) is tuple else type(node)(*members)
+    if isinstance(node, np.void) or (isinstance(node, np.ndarray) and node.flags.writeable):
+        return change(node)
+    return node
