@@ -1,0 +1,1 @@
+"""When to stop. Each rule has its proof in docs/guarantees.md."""

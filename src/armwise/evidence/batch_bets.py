@@ -1,0 +1,141 @@
+"""Rule 1 on a batch's totals.
+
+A batch may be far larger than all before it, so no single bet is trusted. Each arm's wealth is spread over opponents,
+centres and stakes with weights that the batch's rewards play no part in, and each bet is settled from the totals.
+"""
+
+import math
+
+from armwise.board import Board
+from armwise.evidence.standings import Standings
+from armwise.evidence.wealth import Wealth, capped
+from armwise.models.belief import Belief
+from armwise.numerics.divergences import least_growth, log_add
+from armwise.numerics.parts import kernel
+from armwise.numerics.state import Floats
+
+_OPPONENTS = 32  # with more arms than this, only so many of the most promising are opponents
+_LEAST_CHANCE = 1e-3
+_STAKES = ((1 / 16, 0.05), (1 / 4, 0.15), (1 / 2, 0.25), (1.0, 0.35), (2.0, 0.15), (4.0, 0.05))  # multiple, weight
+_CENTRES = ((0.01, 0.25), (0.15, 0.25), (0.5, 0.3), (0.85, 0.15), (0.99, 0.05))  # for when the rate is a guess
+_MOSTLY_NEW = 0.95  # a batch with this share of all draws does not trust the rate of the rest
+
+Mixture = tuple[float, float, float]  # ln Σ weight·wealth; the same with the gain at one gap; its slope there
+
+
+@kernel
+def bet_on_totals(
+    batch: Belief, weights: Floats, standings: Standings, wealth: Wealth, chance: Floats, board: Board
+) -> None:
+    """Settle every arm's bets on the batch."""
+    draws = 0.0
+    for count in batch.pulls:
+        draws += count
+    _weigh_opponents(weights, board, chance)
+    # The account, and the gap at which its gain is made linear, may follow the batch: all bound the same wealth.
+    holder = _likely_leader(batch, standings, board)
+    slot = wealth.account(holder, board)
+    for arm in range(len(weights)):
+        if board.out[arm] or weights[arm] == 0:
+            continue
+        gap = wealth.epsilon if wealth.epsilon > 0 else _margin_of_error(arm, holder, batch, standings)
+        mixture, total = (-math.inf, -math.inf, 0.0), 0.0
+        for opponent in range(len(weights)):
+            if opponent != arm and chance[opponent] > 0:
+                plain, raised, slope = _duel(arm, opponent, draws, gap, batch, weights, standings, wealth, board)
+                bet = (plain, raised, slope) if opponent == holder else (plain, plain, 0.0)
+                mixture, total = _mixed(mixture, chance[opponent], bet), total + chance[opponent]
+        if total > 0:
+            plain, raised, slope = mixture
+            wealth.log[arm] += plain - math.log(total)
+            wealth.exposure[slot, arm] += slope
+            wealth.offset[slot, arm] += raised - plain - slope * gap
+
+
+@kernel
+def _duel(
+    arm: int,
+    opponent: int,
+    draws: float,
+    gap: float,
+    batch: Belief,
+    weights: Floats,
+    standings: Standings,
+    wealth: Wealth,
+    board: Board,
+) -> Mixture:
+    w = weights[opponent] / (weights[arm] + weights[opponent])
+    size = draws * weights[arm] * w
+    novelty = draws / (draws + standings.levels.draws)
+    trust = 1.0 if novelty < _MOSTLY_NEW else 0.5 if novelty < 1 else 0.0
+    need = max(wealth.threshold * board.need[arm], 1.0)
+    mixture = (-math.inf, -math.inf, 0.0)
+    for k in range(len(_CENTRES) + 1):
+        centre, share = standings.centre_of(arm, opponent, w, board), trust
+        if k < len(_CENTRES):
+            centre, share = _CENTRES[k][0], _CENTRES[k][1] * (1 - trust)
+        if share == 0:
+            continue
+        noise = standings.pair_noise(arm, opponent, w, centre)
+        # Kelly's stake, or the one that reaches the threshold on the smallest gap if that is less.
+        usual = min(standings.edge(arm, opponent, board) / noise, math.sqrt(2 * need / (size * noise)))
+        for multiple, weight in _STAKES:
+            stake = capped(usual * multiple**novelty, w, centre)
+            growth = _growth(batch, arm, -stake * w, centre) + _growth(batch, opponent, stake * (1 - w), centre)
+            mixture = _mixed(mixture, share * weight, (growth, growth + stake * size * gap, stake * size))
+    return mixture
+
+
+@kernel
+def _growth(batch: Belief, arm: int, slope: float, centre: float) -> float:
+    return least_growth(batch.pulls[arm], batch.average[arm], batch.squares[arm], slope, centre)
+
+
+@kernel
+def _mixed(mixture: Mixture, weight: float, bet: Mixture) -> Mixture:
+    share = math.log(weight)
+    raised = log_add(mixture[1], share + bet[1])
+    slope = mixture[2] * math.exp(mixture[1] - raised) + bet[2] * math.exp(share + bet[1] - raised)
+    return log_add(mixture[0], share + bet[0]), raised, slope
+
+
+@kernel
+def _weigh_opponents(weights: Floats, board: Board, chance: Floats) -> None:
+    """Give the most promising arms that have traffic a weight like their chance of being best."""
+    leader = board.now.leader
+    for arm in range(len(weights)):
+        chance[arm] = 0.0
+    for _ in range(min(_OPPONENTS, len(weights))):
+        best, least = -1, math.inf
+        for arm in range(len(weights)):
+            behind = max(board.estimate[leader] - board.estimate[arm], 0.0)
+            distance = behind * behind / (board.error[leader] + board.error[arm])
+            if chance[arm] == 0 and weights[arm] > 0 and distance < least:
+                best, least = arm, distance
+        if best >= 0:
+            chance[best] = max(math.erfc(math.sqrt(least)), _LEAST_CHANCE)
+
+
+@kernel
+def _likely_leader(batch: Belief, standings: Standings, board: Board) -> int:
+    """The arm that will probably lead once the standings have taken the batch in."""
+    draws, excess = 0.0, 0.0
+    for arm in range(len(board.out)):
+        draws += batch.pulls[arm]
+        excess += batch.pulls[arm] * (batch.average[arm] - board.estimate[arm])
+    best, highest = board.now.leader, -math.inf
+    for arm in range(len(board.out)):
+        weight = batch.pulls[arm] / (batch.pulls[arm] + standings.variance[arm] / board.error[arm])
+        estimate = board.estimate[arm] + weight * (batch.average[arm] - board.estimate[arm] - excess / draws)
+        if arm == board.now.leader:
+            estimate += standings.epsilon / 2
+        if estimate > highest:
+            best, highest = arm, estimate
+    return best
+
+
+@kernel
+def _margin_of_error(arm: int, holder: int, batch: Belief, standings: Standings) -> float:
+    rate = (batch.pulls[holder] * batch.average[holder] + 1) / (batch.pulls[holder] + 2)
+    counts = standings.sums[0, arm] + batch.pulls[arm] + 1, standings.sums[0, holder] + batch.pulls[holder] + 1
+    return 2 * math.sqrt(rate * (1 - rate) * (1 / counts[0] + 1 / counts[1]))

@@ -1,0 +1,121 @@
+"""The wealth won by betting against each arm, and what it proves.
+
+If arm i is best and each opponent j trails it by Δⱼ, then wealthᵢ · exp(Σⱼ gainᵢⱼ(Δⱼ)) is a supermartingale, where
+the gain makes up for what the bets against j were expected to lose. It stays below 1/δ with chance 1 − δ, and on that
+one event every elimination, every certificate of epsilon and every bound on a shortfall is right.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from armwise.board import Board, Setup
+from armwise.numerics.parts import kernel, part
+from armwise.numerics.state import Flags, Floats, Ints, integers
+
+MOST_AT_RISK = 0.95  # the share of its wealth that one bet can lose
+
+_ACCOUNTS = 16  # opponents whose gains are kept; forgetting the least recent one only weakens the evidence
+
+
+@part
+class Wealth(NamedTuple):
+    threshold: float
+    epsilon: float
+    log: Floats
+    holder: Ints  # the opponent of each account
+    used: Ints  # when each account was last used
+    exposure: Floats  # [account, arm]: the gain's slope in Δ
+    curve: Floats  # Σ stake², where the gain is Σ ln(1 + stake·Δ) rather than a line
+    offset: Floats  # the gain at Δ = 0, which totals can make negative
+    cleared: Flags  # the arm was shown not to beat the holder by epsilon
+
+    def account(self, opponent: int, board: Board) -> int:
+        """Find or open the opponent's account."""
+        spare = 0
+        for slot in range(len(self.holder)):
+            if self.holder[slot] == opponent:
+                self.used[slot] = board.now.folded + 1
+                return slot
+            if self.used[slot] < self.used[spare]:
+                spare = slot
+        self.holder[spare], self.used[spare] = opponent, board.now.folded + 1
+        for arm in range(len(self.log)):
+            self.exposure[spare, arm] = self.curve[spare, arm] = self.offset[spare, arm] = 0.0
+            self.cleared[spare, arm] = False
+        return spare
+
+    def earn(self, arm: int, payoff: float, board: Board) -> bool:
+        """Multiply the arm's wealth by 1 + payoff, and say whether that newly rules it out."""
+        self.log[arm] += math.log1p(payoff)
+        if self.log[arm] < self.threshold or board.out[arm]:
+            return False
+        board.out[arm], board.open[arm] = True, False
+        return True
+
+    def gain(self, slot: int, arm: int, gap: float) -> float:
+        exposure = self.exposure[slot, arm]
+        if self.curve[slot, arm] > 0:  # Jensen's inequality, as ln(1 + x) / x is convex
+            stake = self.curve[slot, arm] / exposure
+            return float(exposure / stake * math.log1p(stake * gap))
+        return float(self.offset[slot, arm] + exposure * gap)
+
+    def judge(self, arm: int, slot: int, board: Board) -> None:
+        """Rule the arm out, or clear the account's holder against it, if its wealth allows."""
+        raised = self.log[arm] + (self.gain(slot, arm, self.epsilon) if self.epsilon > 0 else 0.0)
+        if self.log[arm] >= self.threshold:
+            board.out[arm] = True
+        elif raised >= self.threshold:
+            self.cleared[slot, arm] = True
+        board.need[arm] = 1 - raised / self.threshold
+        board.open[arm] = not (board.out[arm] or self.cleared[slot, arm])
+
+    def judge_all(self, board: Board) -> None:
+        slot = self.account(board.now.leader, board)
+        for arm in range(len(board.out)):
+            self.judge(arm, slot, board)
+        board.conclude()
+
+    def most_behind(self, arm: int, board: Board) -> float:
+        worst = 0.0
+        for rival in range(len(board.out)):
+            if rival != arm and not board.out[rival]:
+                worst = max(worst, self.bound(arm, rival))
+        return worst
+
+    def bound(self, arm: int, rival: int) -> float:
+        """The least gap by which `rival` has been shown not to beat `arm`."""
+        need = self.threshold - self.log[rival]
+        for slot in range(len(self.holder)):
+            if self.holder[slot] == arm and self.exposure[slot, rival] > 0:
+                exposure, curve = self.exposure[slot, rival], self.curve[slot, rival]
+                if curve > 0:
+                    gap = math.expm1(min(need * curve / exposure**2, 700.0)) * exposure / curve
+                else:
+                    gap = (need - self.offset[slot, rival]) / exposure
+                return float(min(gap, self.epsilon) if self.cleared[slot, rival] else gap)
+        return math.inf
+
+
+@kernel
+def capped(stake: float, w: float, centre: float) -> float:
+    """The stake, cut so that no score in [0, 1] loses too much when weighted by w or 1 − w around this centre."""
+    return min(stake, MOST_AT_RISK / max(w * (1 - centre), (1 - w) * centre))
+
+
+def new_wealth(setup: Setup, delta: float) -> Wealth:
+    accounts = min(setup.arms, _ACCOUNTS)
+    exposure, curve, offset = np.zeros((3, accounts, setup.arms))
+    holder, cleared = integers(accounts, -1), np.zeros((accounts, setup.arms), bool)
+    return Wealth(
+        -math.log(delta),
+        setup.epsilon,
+        np.zeros(setup.arms),
+        holder,
+        integers(accounts),
+        exposure,
+        curve,
+        offset,
+        cleared,
+    )

@@ -1,0 +1,89 @@
+"""Randomise with known probabilities, so that every draw can be bet on."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from armwise.board import ALLOCATIONS, Board, Setup
+from armwise.models.belief import Belief
+from armwise.numerics.draws import locate, normalise
+from armwise.numerics.parts import kernel, part
+from armwise.numerics.state import Floats
+from armwise.policies.policy import Strategy
+
+_TRICKLE = 0.03  # of its usual weight for an arm that is not open, and of the open arms' weight for all of them
+_Z = 4.0
+_NEED = 0.0
+_POW = 0.0
+_LW = 1.0
+
+
+@part
+class Allocator(NamedTuple):
+    epsilon: float
+    cumulative: Floats
+
+    def choose(self, belief: Belief, board: Board, rng: np.random.Generator) -> int:
+        now = board.now
+        if now.stale and now.allocations - now.oldest < ALLOCATIONS:
+            row, total = board.allocation[now.allocations % ALLOCATIONS], 0.0
+            contested_shares(self.epsilon, board, row)
+            for arm in range(len(row)):
+                total += row[arm]
+                self.cumulative[arm] = total
+            board.post()
+        arm = locate(self.cumulative, rng.random())
+        now.tag = now.allocations - 1
+        now.probability = board.allocation[now.tag % ALLOCATIONS, arm]
+        return arm
+
+    def assigned(self, arm: int, board: Board) -> None:
+        pass
+
+    def learned(self, arm: int, belief: Belief, board: Board) -> None:
+        pass
+
+    def shares(self, belief: Belief, board: Board, out: Floats) -> bool:
+        contested_shares(self.epsilon, board, out)
+        return True
+
+
+@kernel
+def contested_shares(epsilon: float, board: Board, out: Floats) -> None:
+    """Weight each rival by how close to the leader it could be, and the leader by the root of their squares."""
+    leader, live, squares, closed = board.now.leader, 0.0, 0.0, 0.0
+    for arm in range(len(out)):
+        gap = max(board.estimate[leader] - board.estimate[arm] + epsilon, 0.0)
+        error = board.error[leader] + board.error[arm]
+        out[arm] = 0.0 if arm == leader else 1 / (1 + gap * gap / (_Z * error)) / error**_POW
+        if board.open[arm]:
+            out[arm] *= max(board.need[arm], 0.1) ** _NEED
+            live, squares = live + out[arm], squares + out[arm] ** 2
+        else:
+            closed += out[arm]
+    trickle = _TRICKLE * min(1.0, live / closed) if closed > 0 else 0.0
+    for arm in range(len(out)):
+        if not board.open[arm]:
+            out[arm] *= trickle
+    out[leader] = _LW * math.sqrt(squares) if squares > 0 else 1.0
+    normalise(out)
+
+
+@dataclass(frozen=True)
+class Betting(Strategy):
+    """Draw arms at random, most often the leader and the rivals that could still beat it.
+
+    The probabilities change in blocks that grow with the data, and follow estimates that a common drift cannot bias.
+    Ruled-out arms keep a trickle, so that a run that drops the best arm still ends. Rewards must have bounds.
+    """
+
+    name = "betting"
+    design = "allocations"
+
+    def objection(self, setup: Setup) -> str | None:
+        return super().objection(setup) if setup.model.bounded else "needs rewards with bounds"
+
+    def build(self, setup: Setup) -> Allocator:
+        return Allocator(setup.epsilon, np.zeros(setup.arms))

@@ -1,0 +1,95 @@
+"""Try each open arm once, in a random order, and repeat."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from armwise.board import Board, Setup
+from armwise.models.belief import Belief
+from armwise.numerics.draws import below
+from armwise.numerics.parts import kernel, part
+from armwise.numerics.state import Floats, Ints, integers, scalars
+from armwise.policies.betting import contested_shares
+from armwise.policies.policy import Strategy
+
+_REVISIT = 32  # without examples, ruled-out arms share one round in this many
+
+
+class Lap:
+    started: int  # rounds so far
+    size: int
+    left: int  # members not yet handed out, which come first in the queue
+    revisited: int  # the last closed arm to be let in
+
+
+@part
+class Runner(NamedTuple):
+    epsilon: float
+    examples: int  # 0 if there are none
+    exact: bool
+    lap: Lap
+    queue: Ints
+    place: Ints  # of each arm in the queue
+
+    def choose(self, belief: Belief, board: Board, rng: np.random.Generator) -> int:
+        lap = self.lap
+        if lap.left == 0:
+            _start(self, board)
+        board.now.probability = 1 / lap.size
+        board.now.tag = 2 * (lap.started - 1) + (lap.left == 1)
+        return int(self.queue[below(lap.left, rng)])
+
+    def assigned(self, arm: int, board: Board) -> None:
+        self.lap.left -= 1
+        moved = self.queue[self.lap.left]
+        self.queue[self.place[arm]], self.place[moved] = moved, self.place[arm]
+        board.now.exhausted = self.lap.left == 0 and self.lap.started == self.examples
+
+    def learned(self, arm: int, belief: Belief, board: Board) -> None:
+        pass
+
+    def shares(self, belief: Belief, board: Board, out: Floats) -> bool:
+        contested_shares(self.epsilon, board, out)
+        return True
+
+
+@kernel
+def _start(self: Runner, board: Board) -> None:
+    lap, arms = self.lap, len(board.open)
+    lap.started += 1
+    lap.left = 0
+    for arm in range(arms):
+        # A total over the listed examples needs them all, even from an arm that is within epsilon of today's leader.
+        if board.open[arm] or arm == board.now.leader or (self.exact and not board.out[arm]):
+            _enter(self, arm)
+    if self.examples == 0 and lap.started % _REVISIT == 0:
+        most = 2 * lap.left
+        for _ in range(arms):
+            if lap.left == most:
+                break
+            lap.revisited = (lap.revisited + 1) % arms
+            if not board.open[lap.revisited] and lap.revisited != board.now.leader:
+                _enter(self, lap.revisited)
+    lap.size = lap.left
+
+
+@kernel
+def _enter(self: Runner, arm: int) -> None:
+    self.queue[self.lap.left], self.place[arm] = arm, self.lap.left
+    self.lap.left += 1
+
+
+@dataclass(frozen=True)
+class Rounds(Strategy):
+    """Give each arm that is still in contention one turn a round, in a random order. A round shares one example."""
+
+    name = "rounds"
+    design = "rounds"
+
+    def objection(self, setup: Setup) -> str | None:
+        return None
+
+    def build(self, setup: Setup) -> Runner:
+        queue, place = integers((2, setup.arms))
+        return Runner(setup.epsilon, setup.examples or 0, setup.exact, scalars(Lap), queue, place)
