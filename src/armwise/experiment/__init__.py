@@ -1,0 +1,1 @@
+"""Decisions, rewards and the log that holds them."""

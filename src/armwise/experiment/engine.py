@@ -1,0 +1,104 @@
+"""The compiled heart of an experiment, live or simulated: choose, record, and fold rewards in."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from armwise.board import NO_TAG, Board
+from armwise.evidence.rule import Evidence
+from armwise.experiment.ledger import CANCELLED, SPLIT, Ledger
+from armwise.models.belief import Belief
+from armwise.numerics.parts import part
+from armwise.numerics.state import Floats
+from armwise.policies.policy import Chooser
+
+
+@part
+class Engine(NamedTuple):
+    origin: float
+    unit: float
+    finite: bool  # there are examples, so nothing is asked after the verdict
+    belief: Belief  # of the unbroken prefix of settled decisions
+    policy: Chooser
+    evidence: Evidence
+    board: Board
+    ledger: Ledger
+    rng: np.random.Generator
+
+    def decide(self) -> int:
+        """Choose an arm and record it under the next id. After a verdict it is the answer."""
+        now = self.board.now
+        if now.answer >= 0:
+            arm, now.probability, now.tag = now.answer, 1.0, NO_TAG
+        else:
+            arm = self.policy.choose(self.belief, self.board, self.rng)
+        self.record(arm)
+        return arm
+
+    def record(self, arm: int) -> None:
+        now, ledger = self.board.now, self.ledger
+        row = ledger.row(now.asked)
+        ledger.arm[row], ledger.tag[row], ledger.probability[row] = arm, now.tag, now.probability
+        ledger.reward[row], ledger.heard[row] = math.nan, now.heard
+        now.asked += 1
+        if arm != SPLIT:
+            self.board.pending[arm] += 1
+            if now.tag != NO_TAG:
+                self.policy.assigned(arm, self.board)
+
+    def receive(self, id: int, reward: float) -> None:
+        """Settle an id that is waiting, with a reward or `CANCELLED`."""
+        now, ledger = self.board.now, self.ledger
+        ledger.reward[ledger.row(id)] = reward
+        ledger.arrival[ledger.row(now.heard)] = id
+        now.heard += 1
+        arm = ledger.arm[ledger.row(id)]
+        if reward != CANCELLED and arm != SPLIT:
+            self.board.received[arm] += 1
+        self.fold()
+
+    def fold(self) -> None:
+        """Learn in the order of assignment, up to the first id that is waiting or the first batch of totals."""
+        board, ledger = self.board, self.ledger
+        now = board.now
+        while now.folded < now.asked:
+            row = ledger.row(now.folded)
+            arm, reward = ledger.arm[row], ledger.reward[row]
+            if math.isnan(reward) or (arm == SPLIT and reward != CANCELLED):
+                return
+            if arm != SPLIT:
+                score = math.nan if reward == CANCELLED else (reward - self.origin) / self.unit
+                board.pending[arm] -= 1
+                if reward != CANCELLED:
+                    self.belief.learn(arm, score)
+                if now.answer < 0:
+                    self.evidence.weigh(arm, score, ledger.tag[row], self.belief, board)
+                self.policy.learned(arm, self.belief, board)
+            now.folded += 1
+
+    def best_guess(self) -> int:
+        """Make the answer, or else the best arm that is not ruled out, the leader. This is for a copy of the state."""
+        board = self.board
+        now = board.now
+        self.evidence.review(self.belief, board)
+        if now.answer >= 0:
+            now.leader = now.answer
+            return now.leader
+        for arm in range(len(board.out) if board.out[now.leader] else 0):
+            if not board.out[arm] and (board.out[now.leader] or board.estimate[arm] > board.estimate[now.leader]):
+                now.leader = arm
+        return now.leader
+
+    def fold_totals(self, batch: Belief, weights: Floats) -> None:
+        """Learn from the split that `fold` has stopped at."""
+        draws = 0.0
+        for arm in range(len(weights)):
+            if batch.pulls[arm] > 0:
+                draws += batch.pulls[arm]
+                self.belief.merge(arm, batch.pulls[arm], batch.average[arm], batch.squares[arm])
+        if self.board.now.answer < 0 and draws > 0:
+            self.evidence.weigh_totals(batch, weights, self.belief, self.board)
+        self.policy.learned(-1, self.belief, self.board)
+        self.board.now.folded += 1
+        self.fold()

@@ -1,0 +1,230 @@
+"""An experiment whose loop the user runs."""
+
+import math
+import operator
+import threading
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from armwise.arms.names import arm_names
+from armwise.errors import ArmwiseError, ConflictError, UnknownIdError, whole_number
+from armwise.experiment.core import Core
+from armwise.experiment.decisions import Decision, Decisions, Split, as_objects
+from armwise.experiment.definition import define
+from armwise.experiment.ledger import CANCELLED, SPLIT
+from armwise.experiment.seeds import Seeds
+from armwise.experiment.totals import read_totals
+from armwise.experiment.verdict import history_of, is_done, result_of
+from armwise.numerics.state import Floats, Ints
+from armwise.results.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_ASKS = 10_000_000  # in one call
+
+_new = tuple.__new__
+
+
+class Experiment:
+    """Says what to try next, takes rewards in any order, and says when to stop. Threads may share one.
+
+    A call that raises `ArmwiseError` has changed nothing.
+
+    Args:
+        arms: Two or more names, or any other hashable values.
+        goal: The question. The default is `Best(delta=0.05)`.
+        model: What rewards can be. The default is `Bounded(0, 1)`.
+        policy: How arms are chosen: "auto", a name, or an object from `aw.policies`.
+        seed: The same seed and rewards give the same decisions.
+        examples: How many examples the arms can be compared on. Each decision then names one by its position.
+        exact: Ask for the best total on these very examples, under a scorer without noise.
+    """
+
+    def __init__(
+        self,
+        arms: Iterable[Hashable],
+        *,
+        goal: Any = None,
+        model: Any = None,
+        policy: Any = "auto",
+        seed: int | None = None,
+        examples: int | None = None,
+        exact: bool = False,
+    ) -> None:
+        self.arms = arm_names(arms)
+        definition, seeds = define(len(self.arms), goal, model, policy, examples, exact), Seeds(seed)
+        self.goal, self.model, self.policy = definition.setup.goal, definition.setup.model, definition.policy
+        self._names = as_objects(self.arms)
+        self._order = None if examples is None else seeds.examples().permutation(examples)
+        self._core = Core(definition, seeds.policy())
+        self._lock = threading.Lock()
+
+    def __repr__(self) -> str:
+        return f"<Experiment: {len(self.arms):,} arms, {self.goal}, {self.model}, policy {self.policy.name!r}>"
+
+    def ask(self) -> Decision:
+        """The arm to try next. Once the question is decided it is the answer, unless there are examples."""
+        core = self._core
+        with self._lock:
+            id = core.advance(1)
+            example = None
+            if self._order is not None:
+                self._require_asked(id)
+                example = int(self._order[core.tag[id] >> 1])
+            return _new(Decision, (id, self.arms[core.arm[id]], core.probability[id], example))
+
+    def ask_many(self, n: int) -> Decisions:
+        """`n` decisions, or fewer if the examples run out."""
+        n, core = whole_number("n", n, least=0, most=MOST_ASKS), self._core
+        with self._lock:
+            first = core.advance(n)
+            if n > 0:
+                self._require_asked(first)
+            ledger, rows = core.engine.ledger, slice(first, core.asked)
+            examples = None if self._order is None else self._order[ledger.tag[rows] >> 1]
+            ids = np.arange(first, core.asked)
+            return Decisions(ids, self._names[ledger.arm[rows]], ledger.probability[rows].copy(), examples)
+
+    def tell(self, id: int, reward: float) -> None:
+        """Report a decision's reward. Reporting the same one again does nothing; a different one is an error."""
+        core, reward = self._core, self.model.check(reward)
+        with self._lock:
+            if type(id) is not int or not 0 <= id < core.asked or core.arm[id] == SPLIT:
+                id = self._known(id, split=False)
+            if (earlier := core.reward[id]) != earlier:
+                core.settle(id, reward)
+            elif earlier != reward:
+                raise _conflict(id, earlier, reward)
+
+    def tell_many(self, ids: Iterable[int], rewards: Iterable[float]) -> None:
+        """Report several rewards: all of them or, if any is refused, none."""
+        core, values = self._core, self.model.check_many(_listed("rewards", rewards))
+        listed = _listed("ids", ids)
+        if len(listed) != len(values):
+            raise ArmwiseError(f"There are {len(listed):,} ids and {len(values):,} rewards. Give one reward for each.")
+        with self._lock:
+            core.settle_many(*self._unheard(self._known_many(listed), values))
+
+    def cancel(self, id: int) -> None:
+        """Withdraw a decision or split that was never used. The reason must not depend on the arm or its reward."""
+        core = self._core
+        with self._lock:
+            id = self._known(id, split=None)
+            if math.isnan(core.reward[id]):
+                core.settle(id, CANCELLED)
+            elif core.reward[id] != CANCELLED:
+                raise ConflictError(f"Id {id} already has its reward or totals, so it cannot be cancelled.")
+
+    def allocate(self) -> Split:
+        """Shares for a batch of traffic that is randomised elsewhere. Report the batch with `tell_totals`."""
+        if self._order is not None:
+            raise ArmwiseError("Totals cannot compare arms on shared examples. Use ask, or leave examples out.")
+        with self._lock:
+            id = self._core.split()
+            return Split(id, dict(zip(self.arms, self._core.weights[id].tolist(), strict=True)))
+
+    def tell_totals(self, id: int, totals: Mapping[Any, tuple[float, ...]]) -> None:
+        """Report all of a split's traffic as {arm: (count, total, sum of squares)}. Bounded rewards may omit the last.
+
+        Counts that the split could not plausibly have given are refused.
+        """
+        core = self._core
+        with self._lock:
+            id = self._known(id, split=True)
+            table = read_totals(totals, self.arms, core.weights[id], self.model)
+            if math.isnan(core.reward[id]):
+                core.settle_totals(id, table)
+            elif not np.array_equal(core.totals.get(id, ()), table):
+                state = "has other totals" if id in core.totals else "was cancelled"
+                raise ConflictError(f"Split {id} {state} already. Call allocate for each new batch.")
+
+    @property
+    def done(self) -> bool:
+        """Whether the question is decided, or every example has been used and scored."""
+        with self._lock:
+            return is_done(self._core)
+
+    @property
+    def can_ask(self) -> bool:
+        """Whether another decision could help: the question is open, and examples (if any) are left."""
+        with self._lock:
+            self._core.advance()
+            now = self._core.engine.board.now
+            return bool(now.answer < 0 and not now.exhausted)
+
+    @property
+    def arms_left(self) -> int:
+        """How many arms are still being tested."""
+        with self._lock:
+            self._core.advance()
+            board = self._core.engine.board
+            return 1 if board.now.answer >= 0 else int(np.count_nonzero(board.open))
+
+    def result(self) -> Result:
+        """The verdict so far. Looking changes nothing, and the guarantee holds however often you look."""
+        with self._lock:
+            return result_of(self._core, self._names, self._order)
+
+    def history(self) -> "pd.DataFrame":
+        """A row for each decision, and for each arm of each split."""
+        with self._lock:
+            return history_of(self._core, self._names, self._order).frame()
+
+    def _require_asked(self, id: int) -> None:
+        if id == self._core.asked:
+            reason = "is decided" if self._core.engine.board.now.answer >= 0 else "has handed out every example"
+            raise ArmwiseError(f"There is nothing left to ask: the experiment {reason}. Check can_ask first.")
+
+    def _known(self, id: Any, split: bool | None) -> int:
+        """Return `id` as an int if it was handed out, for a split or not as required."""
+        core = self._core
+        whole = hasattr(id, "__index__") and not isinstance(id, bool)
+        if not whole or not 0 <= (number := operator.index(id)) < core.asked:
+            shown = id.item() if isinstance(id, np.generic) else id
+            raise UnknownIdError(
+                f"No decision or split has the id {shown!r}. Pass the .id of what ask or allocate gave."
+            )
+        if split is not None and split != (core.arm[number] == SPLIT):
+            kind, method = ("decision", "tell") if split else ("split", "tell_totals")
+            raise ArmwiseError(f"Id {number} belongs to a {kind}. Report it with {method}.")
+        return number
+
+    def _known_many(self, ids: Any) -> Ints:
+        core = self._core
+        if isinstance(ids, np.ndarray) or set(map(type, ids)) == {int}:
+            numbers = np.asarray(ids)
+            whole = numbers.dtype.kind == "i" and numbers.ndim == 1 and len(numbers) > 0
+            if whole and numbers.min() >= 0 and numbers.max() < core.asked and not self._any_split(numbers):
+                return numbers
+        return np.array([self._known(id, split=False) for id in ids], np.int64)
+
+    def _any_split(self, ids: Ints) -> bool:
+        return bool(self._core.weights) and bool((self._core.engine.ledger.arm[ids] == SPLIT).any())
+
+    def _unheard(self, ids: Ints, rewards: Floats) -> tuple[Ints, Floats]:
+        """Drop repeats of rewards that are known, from earlier calls or from this one, and refuse conflicts."""
+        earlier = self._core.engine.ledger.reward[ids]
+        fresh = np.isnan(earlier)
+        if not (ids[1:] > ids[:-1]).all():
+            _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+            earlier = np.where(fresh, rewards[first][inverse], earlier)
+            fresh &= first[inverse] == np.arange(len(ids))
+        if fresh.all():
+            return ids, rewards
+        for k in np.flatnonzero(~fresh & (earlier != rewards))[:1]:
+            raise _conflict(ids[k], earlier[k], rewards[k])
+        return ids[fresh], rewards[fresh]
+
+
+def _conflict(id: int, earlier: float, reward: float) -> ConflictError:
+    state = "was cancelled" if earlier == CANCELLED else f"already has the reward {earlier:.15g}"
+    return ConflictError(f"Decision {id} {state}, so it cannot take {reward:.15g}. Each decision has one reward.")
+
+
+def _listed(name: str, values: Any) -> Any:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
+        raise ArmwiseError(f"{name} must be a list or a flat array, not {type(values).__name__}.")
+    return np.asarray(values) if hasattr(values, "__array__") else list(values)

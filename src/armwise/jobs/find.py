@@ -1,0 +1,90 @@
+"""Find the best arm, with armwise running the loop."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, Literal
+
+from armwise.errors import ArmwiseError, whole_number
+from armwise.experiment.experiment import Experiment
+from armwise.jobs.budget import Budget
+from armwise.jobs.evaluation import Scorer
+from armwise.jobs.examples import by_position
+from armwise.jobs.progress import live_progress
+from armwise.jobs.search import Search
+from armwise.results.result import Result
+
+
+def find(
+    arms: Iterable[Hashable] | Mapping[Any, Any],
+    score: Callable[..., Any],
+    *,
+    examples: Any = None,
+    exact: bool = False,
+    goal: Any = None,
+    model: Any = None,
+    policy: Any = "auto",
+    budget: float | None = None,
+    max_cost: float | None = None,
+    n_jobs: int = 1,
+    retries: int = 2,
+    on_failure: Literal["stop", "worst"] = "stop",
+    progress: bool | None = None,
+    seed: int | None = None,
+) -> Result:
+    """Name the best arm with a stated chance of error, calling `score` as few times as possible.
+
+    Args:
+        arms: The options, or a mapping from names to objects: `score` gets the object and the result shows the name.
+        score: `score(arm)`, or `score(arm, example)` with examples. Plain or async. It returns a reward, or
+            `(reward, cost)` with `max_cost`.
+        examples: A sequence, array, Series or data frame (read by row). The arms are compared on the same examples,
+            in a shuffled order, and no pair of arm and example is scored twice.
+        exact: Ask for the best total on these very examples, under a scorer without noise. Otherwise they stand for
+            future examples, and running out of them leaves the question undecided.
+        goal: The question. The default is `Best(delta=0.05)`.
+        model: What rewards can be. The default is `Bounded(0, 1)`.
+        policy: How the next arm is chosen.
+        budget: The most calls to make or, with `max_cost`, the most to spend. Running and failed calls count.
+        max_cost: The most that one call can cost. It is also the charge for a call that reports nothing.
+        n_jobs: Calls at once: in threads for a plain function, on one event loop for an async one. With 1, a plain
+            function runs in the calling thread.
+        retries: Further attempts at an evaluation that raises.
+        on_failure: After those, "stop" the run, or give the evaluation the model's "worst" reward.
+        progress: Show a live line on standard error. By default, in a terminal or a notebook.
+        seed: With `n_jobs=1`, the same seed and rewards give the same run.
+
+    Returns:
+        The result, whose `stopped` is "decided", "examples", "budget" or, after Ctrl-C, "interrupted".
+
+    Raises:
+        EvaluationError: An evaluation kept failing, or gave an unusable value. Its `result` keeps what was learned.
+        ArmwiseError: An argument is wrong. Nothing has been evaluated.
+    """
+    if on_failure not in ("stop", "worst"):
+        raise ArmwiseError(f'on_failure must be "stop" or "worst", not {on_failure!r}.')
+    objects = arms if isinstance(arms, Mapping) else None
+    indexed = None if examples is None else by_position(examples)
+    scorer = Scorer(score, objects, indexed)
+    experiment = Experiment(
+        arms if objects is None else list(objects),
+        goal=goal,
+        model=model,
+        policy=policy,
+        seed=seed,
+        examples=None if indexed is None else indexed.size,
+        exact=exact,
+    )
+    if budget is None and examples is None and experiment.goal.epsilon == 0:
+        raise ArmwiseError(
+            "Nothing bounds this run, so two equal arms would be evaluated for ever. "
+            "Give a budget, examples, or an epsilon above 0."
+        )
+    search = Search(
+        experiment,
+        scorer,
+        Budget(budget, max_cost),
+        n_jobs=whole_number("n_jobs", n_jobs),
+        retries=whole_number("retries", retries, least=0),
+        worst=experiment.model.worst(experiment.goal.minimize) if on_failure == "worst" else None,
+    )
+    with live_progress(search.status, progress):
+        return search.run()

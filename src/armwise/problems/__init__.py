@@ -1,0 +1,7 @@
+"""Made-up and replayed worlds with known answers, for `simulate`."""
+
+from armwise.problems.independent import Drift, bernoulli, discrete, gaussian
+from armwise.problems.problem import Problem
+from armwise.problems.scores import table
+
+__all__ = ["Drift", "Problem", "bernoulli", "discrete", "gaussian", "table"]

@@ -1,0 +1,1 @@
+"""Verdicts and studies, as users read them."""

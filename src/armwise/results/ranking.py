@@ -1,0 +1,40 @@
+"""The arms of a result, best first, with their estimates and intervals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from armwise.board import Setup
+from armwise.models.belief import Belief
+from armwise.models.intervals import intervals
+from armwise.numerics.state import Flags, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    setup: Setup
+    names: NDArray[Any]
+    order: Ints
+    out: Flags
+    decided: bool
+    samples: Ints
+    belief: Belief
+
+    def contenders(self) -> list[Any]:
+        return list(self.names[self.order[~self.out[self.order]]])
+
+    def columns(self, rows: int | None = None) -> dict[str, NDArray[Any]]:
+        """The table's columns for the first so many arms. Intervals are computed here, as few results need them."""
+        arms, setup = self.order[:rows].copy(), self.setup
+        scale, pulls = setup.model.scale(setup.goal.minimize), self.belief.pulls[arms]
+        estimate = np.where(pulls > 0, scale.reward(self.belief.average[arms]), np.nan)
+        ends = np.sort(scale.reward(intervals(self.belief, arms, setup.goal.delta)), axis=1)
+        if setup.exact:
+            ends[pulls == setup.examples] = estimate[pulls == setup.examples, None]
+        state = np.where(self.out[arms], "ruled out", "contender").astype(object)
+        if self.decided or pulls[0] > 0:
+            state[0] = "winner" if self.decided else "leader"
+        columns = {"samples": self.samples[arms], "estimate": estimate, "low": ends[:, 0], "high": ends[:, 1]}
+        return {"arm": self.names[arms], **columns, "state": state}

@@ -1,0 +1,137 @@
+"""A verdict, or the state of a question that is still open."""
+
+import html
+import math
+import textwrap
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from rich.cells import cell_len
+
+from armwise.results.history import History
+from armwise.results.ranking import Ranking
+from armwise.results.wording import counted, label, percent, quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN = 12  # arms in the printed table
+_WIDTH = 100
+_WHY = {
+    "budget": " (the budget ran out)",
+    "examples": " (the examples ran out)",
+    "interrupted": " (interrupted)",
+    "failed": " (an evaluation failed)",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What an experiment has shown. Later rewards do not change it.
+
+    Attributes:
+        answer: The answer, or the best guess so far. None before any evidence.
+        decided: True only once the guarantee holds. A best guess carries no promise.
+        contenders: The arms not yet ruled out, best first.
+        samples: Rewards received.
+        guarantee: The claim, and what it assumes.
+        shortfall: How far behind the best arm the answer could still be, under the same guarantee.
+        notes: Anything else that the reader should know.
+        stopped: Why it ended: "decided", "examples", "budget", "interrupted" or "failed". None while it goes on.
+        spent: From `find`, the calls made or their cost.
+        failures: From `find`, the calls that gave no usable reward.
+    """
+
+    answer: Any
+    decided: bool
+    contenders: list[Any]
+    samples: int
+    guarantee: str
+    shortfall: float
+    notes: tuple[str, ...]
+    stopped: str | None
+    spent: float | None = None
+    failures: int = 0
+    _ranking: Ranking = field(kw_only=True)
+    _history: History = field(kw_only=True)
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each arm, best first: samples, estimate, an interval from low to high, and state.
+
+        The intervals hold for all arms at once and at all times with chance 1 − δ, if the means are steady. They are
+        a separate statement from the verdict, which compares arms directly and often comes while they overlap.
+        """
+        import pandas as pd
+
+        columns = self._ranking.columns()
+        return pd.DataFrame(columns, index=pd.Index(list(columns.pop("arm")), name="arm", tupleize_cols=False))
+
+    def history(self) -> "pd.DataFrame":
+        """A row for each decision. A split has one for each arm, with its count and its total as the reward."""
+        return self._history.frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields and the table as values that JSON can hold. A number that is missing or infinite is None."""
+        columns = {name: values.tolist() for name, values in self._ranking.columns().items()}
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        public = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
+        return {name: _plain(value) for name, value in (public | {"table": rows}).items()}
+
+    def __repr__(self) -> str:
+        header, *rows = self._cells()
+        widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+        lines = []
+        for row in (header, *rows):
+            gaps = [" " * (width - cell_len(cell)) for width, cell in zip(widths, row, strict=True)]
+            numbers = [gap + cell for gap, cell in zip(gaps[1:-1], row[1:-1], strict=True)]
+            lines.append("  ".join([row[0] + gaps[0], *numbers, row[-1]]))
+        text = [self._headline(), textwrap.fill(self.guarantee, _WIDTH), "", *lines, *self._rest()]
+        return "\n".join(text + [f"\n{textwrap.fill(note, _WIDTH)}" for note in self.notes])
+
+    def _repr_html_(self) -> str:
+        rows = [
+            "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>"
+            for k, row in enumerate(self._cells())
+            for tag in ["td" if k else "th"]
+        ]
+        guarantee, *after = (f"<p>{html.escape(text)}</p>" for text in (self.guarantee, *self._rest(), *self.notes))
+        return f"<p><b>{html.escape(self._headline())}</b></p>{guarantee}<table>{''.join(rows)}</table>{''.join(after)}"
+
+    def _headline(self) -> str:
+        after, epsilon = f"after {counted(self.samples, 'sample')}", self._ranking.setup.goal.epsilon
+        if self.decided:
+            return f"Decided {after}: {quoted(self.answer)} is {f'within {epsilon:g} of the ' if epsilon else ''}best."
+        guess = f" The best guess is {quoted(self.answer)}." if self._ranking.belief.pulls.any() else ""
+        return f"Undecided {after}{_WHY.get(self.stopped or '', '')}.{guess}"
+
+    def _cells(self) -> list[list[str]]:
+        columns = self._ranking.columns(_SHOWN)
+        shown = [float(value) for value in columns["estimate"] if math.isfinite(value)] or [0.0]
+        spread, size = max(shown) - min(shown), max(map(abs, shown))
+        digits = min(max(2 - math.floor(math.log10(spread or size or 1.0)), 0), 20)
+        style = f",.{digits}f" if size < 1e15 and digits < 10 else ".6g"
+        rows = [["arm", "samples", "estimate", f"{percent(1 - self._ranking.setup.goal.delta)} interval", "state"]]
+        for arm, samples, estimate, low, high, state in zip(*columns.values(), strict=True):
+            interval = f"{low:{style}} to {high:{style}}" if math.isfinite(high - low) else "-"
+            rows.append(
+                [label(arm), f"{samples:,}", "-" if math.isnan(estimate) else f"{estimate:{style}}", interval, state]
+            )
+        return rows
+
+    def _rest(self) -> list[str]:
+        hidden = self._ranking.setup.arms - _SHOWN
+        if hidden <= 0:
+            return []
+        contending = max(len(self.contenders) - _SHOWN, 0)
+        state = f"{contending:,} of them contenders" if contending else "all ruled out"
+        return [f"... and {counted(hidden, 'more arm')}, {state}."]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)

@@ -1,0 +1,23 @@
+"""Numbers and users' names, as they appear in sentences and on a terminal."""
+
+_LONGEST = 48
+
+
+def label(arm: object) -> str:
+    """An arm on one short line. Line breaks and terminal escapes are shown, not obeyed."""
+    text = str(arm)
+    if len(text) > _LONGEST:  # prompts often differ only at one end
+        text = f"{text[: _LONGEST // 2]}...{text[3 - _LONGEST // 2 :]}"
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def quoted(arm: object) -> str:
+    return f"'{label(arm)}'" if isinstance(arm, str) else f"arm {label(arm)}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
