@@ -1,0 +1,53 @@
+"""The command line: parse, call, format.
+
+Each command is a function in its own file, registered below. To keep `--help` fast, a command's file imports the
+rest of armwise only inside its functions.
+"""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from armwise.cli.find import find
+from armwise.cli.output import BAD_INPUT, tell_user
+from armwise.errors import ArmwiseError
+
+# Help is plain text: loading Rich to format it would take longer than everything else together.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(find)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"armwise {version('armwise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Bandits and adaptive experiments: what to try next, and when you can stop."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends in one message on standard error and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an arm's name must not cost the user the result
+    try:
+        app(arguments, prog_name="armwise")
+    except ArmwiseError as error:
+        tell_user(f"Error: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,96 @@
+"""A file of evaluations, written as each one ends, so that no crash can lose a score that was paid for."""
+
+import csv
+import json
+import math
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+from armwise.errors import ArmwiseError
+
+FIELDS = ("arm", "example", "score", "cost", "error")
+FORMULA = re.compile(r"\s*[=@+-]")
+
+Score = Callable[..., Any]
+
+
+class Journal:
+    """Appends a row to `stream` for every call of `score`, from any thread."""
+
+    def __init__(self, score: Score, stream: TextIO, *, as_csv: bool) -> None:
+        self.rows = 0
+        self.fault: OSError | None = None
+        self.lock = threading.Lock()
+        self._score = score
+        self._stream = stream
+        self._as_csv = as_csv
+
+    def __call__(self, arm: str, example: str | None = None) -> Any:
+        if self.fault is not None:  # pay for nothing that cannot be kept
+            raise KeyboardInterrupt
+        try:
+            value = self._score(arm) if example is None else self._score(arm, example)
+        except Exception as error:
+            self._write(arm, example, None, None, str(error))
+            raise
+        score, cost = value if isinstance(value, tuple) else (value, None)
+        self._write(arm, example, score, cost, None)
+        return value
+
+    def _write(self, *row: str | float | None) -> None:
+        with self.lock:
+            if self._stream.closed:
+                return
+            try:
+                if self._as_csv:
+                    header = [] if self.rows else [FIELDS]
+                    csv.writer(self._stream).writerows([*header, map(_as_text_cell, row)])
+                else:
+                    print(json.dumps(dict(zip(FIELDS, map(_as_json_value, row), strict=True))), file=self._stream)
+                self._stream.flush()
+                self.rows += 1
+            except OSError as error:
+                self.fault = error
+
+
+@contextmanager
+def saving(score: Score, path: Path | None) -> Iterator[Score]:
+    """Yield `score`, recording its calls in the new file `path` if there is one. A file left empty is removed."""
+    if path is None:
+        yield score
+        return
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".jsonl"):
+        raise ArmwiseError(f"--save {path} names no known format. End it with .csv or .jsonl.")
+    try:
+        # Excel needs the byte-order mark to read a CSV file as UTF-8.
+        encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
+        stream = path.open("x", encoding=encoding, errors="backslashreplace", newline="")
+    except OSError as error:
+        raise ArmwiseError(f"Cannot create --save {path}: {error.strerror}. Choose another name.") from None
+    journal = Journal(score, stream, as_csv=suffix == ".csv")
+    try:
+        yield journal
+    finally:
+        with journal.lock, suppress(OSError):  # a failed write is already the journal's fault
+            stream.close()
+        if not journal.rows:
+            path.unlink(missing_ok=True)
+        if journal.fault is not None:
+            raise ArmwiseError(
+                f"Writing {path} failed after {journal.rows:,} rows ({journal.fault.strerror}), so the search ended. "
+                "Make room, or save elsewhere."
+            )
+
+
+def _as_text_cell(value: str | float | None) -> str | float | None:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def _as_json_value(value: str | float | None) -> str | float | None:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,61 @@
+"""Options that several commands share, and the objects that they stand for."""
+
+import inspect
+from typing import Annotated, Any
+
+import typer
+
+from armwise.errors import ArmwiseError
+
+Delta = Annotated[float, typer.Option(metavar="P", help="The largest chance of a wrong answer.")]
+Epsilon = Annotated[float, typer.Option(metavar="X", help="Accept any arm this close to the best.")]
+Minimize = Annotated[bool, typer.Option("--minimize", help="Lower scores are better.")]
+Model = Annotated[
+    str, typer.Option(metavar="NAME", help="What scores can be: bounded, bernoulli (0 or 1) or gaussian (any number).")
+]
+Low = Annotated[float | None, typer.Option(metavar="X", help="The lowest possible bounded score.  [default: 0]")]
+High = Annotated[float | None, typer.Option(metavar="X", help="The highest possible bounded score.  [default: 1]")]
+NoiseSd = Annotated[
+    float | None, typer.Option(metavar="X", help="The standard deviation of a gaussian score, if it is known.")
+]
+Policy = Annotated[str, typer.Option(metavar="NAME", help="How the next arm is chosen.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Make the random choices repeatable.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def make_goal(delta: float, epsilon: float, minimize: bool) -> Any:
+    from armwise import Best
+
+    return Best(delta=delta, epsilon=epsilon, minimize=minimize)
+
+
+def make_model(name: str, **settings: float | None) -> Any:
+    """Build the model called `name` from the settings that were given, refusing any that it does not take."""
+    from armwise.models.catalog import MODELS
+
+    if name.lower() not in MODELS:
+        raise ArmwiseError(f"There is no model called {name!r}. Give --model one of: {', '.join(MODELS)}.")
+    model = MODELS[name.lower()]
+    for setting in given(**settings):
+        if setting not in inspect.signature(model).parameters:
+            takers = [other for other, kind in MODELS.items() if setting in inspect.signature(kind).parameters]
+            raise ArmwiseError(
+                f"{flag(setting)} has no effect with --model {name}. Remove it, or use --model {' or '.join(takers)}."
+            )
+    return model(**given(**settings))
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user gave. One that was left out is None, or False if it is a switch."""
+    return {name: value for name, value in options.items() if value is not None and value is not False}
+
+
+def refuse_unused(when: str, **options: Any) -> None:
+    """Refuse those of `options` that the user gave, since they would be ignored `when` (as in "without --run")."""
+    if unused := [flag(name) for name in given(**options)]:
+        verb, them = ("has", "it") if len(unused) == 1 else ("have", "them")
+        raise ArmwiseError(f"{' and '.join(unused)} {verb} no effect {when}. Remove {them}.")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
