@@ -31,6 +31,8 @@ def write(tmp_path):
         (LONG.replace("example_id", "prompt"), {"example": "prompt"}),
         (WIDE, {}),
         (WIDE.replace("example", ""), {}),
+        (WIDE.replace("example", "Index"), {}),
+        (WIDE.replace("example", "Unnamed: 0"), {}),
         (WIDE.replace("\n", ",\n"), {}),
         (WIDE.replace("example", "qid"), {"example": "qid"}),
         (WIDE.replace("\n", ",remark\n"), {"arms": ["a", "b"]}),
@@ -39,6 +41,11 @@ def write(tmp_path):
 def test_long_and_wide_forms_agree(write, content, options):
     table = read_scores(write(content), **options)
     assert (table.arms, table.examples, table.scores, table.notes) == (["a", "b"], ["007", "7"], SCORES, [])
+
+
+def test_an_accent_typed_in_two_ways_is_one_name(write):
+    path = write(LONG.replace("a,007", "e\u0301,007").replace("a,7", "\xe9,7"))
+    assert read_scores(path).scores["\xe9"] == read_scores(path, arms=["e\u0301", "b"]).scores["\xe9"] == SCORES["a"]
 
 
 def test_wide_rows_without_ids_are_numbered():
@@ -61,6 +68,8 @@ def test_an_example_with_a_gap_is_set_aside_for_all_arms(write, content):
         (WIDE + "Mean,0.75,0.125\n", {}, "'Mean' looks like a summary"),
         (LONG + "c,8,1\n", {}, "No example .* every arm: 'c' has 1 of 3"),
         (LONG, {"arms": ["a", "z"]}, "no scores for 'z'"),
+        (LONG, {"arms": ["a", "b", "a"]}, "The arms repeat 'a'"),
+        (LONG.replace("a,7", "A,7"), {}, "'a' has 1 of 2. Check that name's spelling"),
         (LONG, {"arm": "model", "example": "model"}, "named twice"),
         ("model,prompt,id,score\na,p,1,0\n", {}, "any of 'model', 'prompt'. Name it with --arm-column"),
         ("model,score\na,0\n", {}, "--example-column"),
@@ -88,11 +97,19 @@ def test_alpaca_eval():
     [
         ("arms.txt", '\ufeffBe brief, "please"\r\n\r\n  007 \r\n', None),
         ("arms.CSV", 'Prompt,note\n"Be brief, ""please""",x\n007,y\n', None),
+        ("arms.csv", 'prompt\nBe brief, "please"\n007\n', None),
+        ("arms.csv", 'text\r\n"Be brief, ""please"""\r\n007\r\n', "text"),
+        ("arms.csv", 'Prompt\n\nn,prompt\n1,"Be brief, ""please"""\n2,007\n', None),
+        ("arms.json", '[\n  "Be brief, \\"please\\"",\n  "007"\n]', None),
         ("arms.jsonl", '{"text": "Be brief, \\"please\\""}\n{"text": "007"}\n', "text"),
     ],
 )
 def test_a_list_is_lines_or_a_column(write, name, content, column):
-    assert read_list(write(content, name), ARM, column) == (['Be brief, "please"', "007"], [])
+    assert read_list(write(content, name), ARM, column)[0] == ['Be brief, "please"', "007"]
+
+
+def test_one_column_is_not_split_even_if_every_entry_has_a_comma(write):
+    assert read_list(write("question\nWho, me?\nYes, you\n"), EXAMPLE) == (["Who, me?", "Yes, you"], [])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ DuckDB's own sniffer is not used: to make a file fit, it will skip rows or take 
 import csv
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 SEPARATORS = ",;\t|"
+NO_SEPARATOR = "\x1f"  # a control character that text does not hold
 LINES_EXAMINED = 100
 LONGEST_ROW = 2_000_000  # DuckDB's limit, in bytes
 
@@ -30,13 +31,19 @@ class Layout:
     lines_through: int  # lines up to the header's end
 
 
-def find_layout(file: File) -> Layout:
-    """Take the separator that splits the most rows alike, and the header below any title."""
+def find_layout(file: File, is_list_header: Callable[[str], bool]) -> Layout:
+    """Take the separator that splits the most rows alike, and the header below any title.
+
+    A list's header alone on the first line means one column, whose commas and semicolons are part of the text.
+    """
     with file.text() as stream:
         lines = list(islice(stream, LINES_EXAMINED))
     separator = max(SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
     reader = _reader(lines, separator)
     rows = [(row, reader.line_num) for row in reader]
+    top = [row for row, _ in rows if _width(row)][:2]
+    if len(top) == 2 and is_list_header(lines[0].strip()) and not any(map(is_list_header, top[1])):
+        return Layout(NO_SEPARATOR, top[0], 0, 1)
     widths = [_width(row) for row, _ in rows]
     if not any(widths):
         raise ArmwiseError(f"{file.label} is empty. It needs a header and at least one row.")

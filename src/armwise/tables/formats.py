@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -32,15 +33,19 @@ def scan_frame(connection: DuckDBPyConnection, frame: "pd.DataFrame") -> Scan:
     return Scan("frame", [str(name) for name in frame.columns])
 
 
-def scan_file(connection: DuckDBPyConnection, file: File) -> Scan:
+def scan_file(connection: DuckDBPyConnection, file: File, is_list_header: Callable[[str], bool]) -> Scan:
     """Tell the format from the content, since a pipe has no name to go by."""
     if file.starts_with(b"PAR1"):
         sql = f"read_parquet({_location(file)})"
         return Scan(sql, connection.sql(f"FROM {sql}").columns)
     with file.text() as stream:
-        if stream.read(1000).lstrip("[ \t\r\n").startswith("{"):
-            return _scan_json(connection, file)
-    layout = find_layout(file)
+        start = stream.read(1000)
+    if start.lstrip("[ \t\r\n").startswith("{"):
+        return _scan_json(connection, file)
+    if re.match(r'\s*\[\s*"', start):  # an array of strings: one column, with no name
+        options = f"format = 'array', records = false, {_as_text(['text'])}"
+        return Scan(f"read_json({_location(file)}, {_compression(file)}, {options})", [""])
+    layout = find_layout(file, is_list_header)
     if layout.header[0].startswith('{"'):
         raise ArmwiseError(f"{file.label} has other text above its JSON. Remove the lines before the first record.")
     return _scan_delimited(file, layout)

@@ -17,8 +17,9 @@ def read_list(name: FileName, role: Role, column: str | None = None) -> tuple[li
     The file is a table if `column` is given or its suffix says so. Otherwise each line is an entry.
     """
     if column is not None or Path(name).name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES):
-        with open_table(name) as table:
-            rows = table.query(f"SELECT {table.text(role.require(table, column))} FROM cells")
+        with open_table(name, list_headers=role.headers if column is None else [column]) as table:
+            chosen = 0 if column is None and table.header == [""] else role.require(table, column)
+            rows = table.query(f"SELECT {table.text(chosen)} FROM cells")
             label, entries, notes = table.label, [entry for (entry,) in rows], table.notes
     else:
         with open_file(name) as file, file.text() as lines:

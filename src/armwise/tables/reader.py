@@ -135,8 +135,11 @@ class Table:
 
 
 @contextmanager
-def open_table(source: Source) -> Iterator[Table]:
-    """Open a pandas frame, or a file of delimited text, JSON or Parquet ("-" for standard input)."""
+def open_table(source: Source, *, list_headers: Collection[str] = ()) -> Iterator[Table]:
+    """Open a pandas frame, or a file of delimited text, JSON or Parquet ("-" for standard input).
+
+    Text whose first line is just one of `list_headers` has one column.
+    """
     with ExitStack() as stack:
         spill = stack.enter_context(TemporaryDirectory(prefix="armwise-"))
         connection = stack.enter_context(duckdb.connect(config=SETTINGS | {"temp_directory": spill}))
@@ -146,7 +149,7 @@ def open_table(source: Source) -> Iterator[Table]:
             if isinstance(source, str | os.PathLike):
                 file = stack.enter_context(open_file(source))
                 label = file.label
-                scan = scan_file(connection, file)
+                scan = scan_file(connection, file, lambda name: _plain(name) in map(_plain, list_headers))
             elif hasattr(source, "set_axis") and source.ndim == 2:
                 scan = scan_frame(connection, source)
             else:

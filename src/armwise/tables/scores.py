@@ -1,5 +1,7 @@
 """A table of known scores, one for each arm on each example."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +11,7 @@ from armwise.tables.reader import Source, Table, listing, open_table
 from armwise.tables.roles import ARM, EXAMPLE, SCORE
 
 SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
+INDEX_HEADERS = ("", "index", "idx", "Unnamed: 0")  # row labels, as pandas and R save them
 WIDE_ADVICE = (
     " The table was read as a column an arm. If this column is not an arm, name the arms or give --example-column;"
     " for a row a score, give --arm-column, --example-column and --score-column."
@@ -50,6 +53,9 @@ def read_scores(
 
     `arm`, `example` and `score` name columns, `arms` keeps only those arms, and `check` may refuse a score.
     """
+    arms = [unicodedata.normalize("NFC", name) for name in arms]
+    if repeated := [name for name, count in Counter(arms).items() if count > 1]:
+        raise ArmwiseError(f"The arms repeat {listing(repeated)}. Give each arm once.")
     with open_table(source) as table:
         if arm is not None or score is not None or table.matching(ARM.headers + SCORE.headers):
             cells = _long_cells(table, arm, example, score)
@@ -70,13 +76,15 @@ def _long_cells(table: Table, arm: str | None, example: str | None, score: str |
     arms, examples, scores = (
         role.require(table, name, taken=taken) for role, name in ((ARM, arm), (EXAMPLE, example), (SCORE, score))
     )
-    rows = table.query(f"SELECT {table.text(arms)}, {table.text(examples)}, {table.numbers([scores])[0]} FROM cells")
+    # An accent can be typed as one character or two, and both must name the same arm or example.
+    names = ", ".join(f"nfc_normalize({table.text(column)})" for column in (arms, examples))
+    rows = table.query(f"SELECT {names}, {table.numbers([scores])[0]} FROM cells")
     return (Cell(name, item, value, row, scores) for row, (name, item, value) in enumerate(rows, 1))
 
 
 def _wide_cells(table: Table, example: str | None, arms: Sequence[str]) -> Iterator[Cell]:
     examples = EXAMPLE.find(table, example)
-    if examples is None and not table.header[0]:  # the index, as pandas and R save it
+    if examples is None and 0 in table.matching(INDEX_HEADERS):
         examples = 0
     others = [column for column in range(len(table.header)) if column != examples]
     columns = [table.column(name) for name in arms or [table.header[column] for column in others] if name]
@@ -135,7 +143,8 @@ def _without_gaps(table: Table, scores: dict[str, dict[str, float]], examples: l
     if not complete:
         raise ArmwiseError(
             f"No example in {table.label} has a score for every arm: {listing(gappy[:1])} has "
-            f"{len(scores[gappy[0]]):,} of {len(examples):,}. Fill the gaps, or name the arms to compare."
+            f"{len(scores[gappy[0]]):,} of {len(examples):,}. Check that name's spelling, fill the gaps, "
+            "or name the arms to compare."
         )
     notes = list(table.notes)
     if set_aside:
