@@ -26,8 +26,9 @@ def test_deciding_on_the_last_call_counts_as_decided():
 
 
 def test_retries_come_out_of_the_budget_and_the_failure_is_reported():
-    result = aw.find(ARMS, lambda arm: 1 / 0, budget=4, retries=10)
-    assert (result.stopped, result.spent, result.failures, result.samples) == ("budget", 4, 4, 0)
+    divisors = iter([1, 0, 0, 0, 0])
+    result = aw.find(ARMS, lambda arm: 1 / next(divisors), budget=5, retries=10)
+    assert (result.stopped, result.spent, result.failures, result.samples) == ("budget", 5, 4, 1)
     assert any("4 calls failed" in note and "ZeroDivisionError" in note for note in result.notes)
 
 
@@ -52,7 +53,7 @@ def test_cost_is_added_up_without_a_budget():
     assert aw.find(ARMS, lambda arm, example: (0.5, 0.1), examples=range(4), max_cost=1).spent == 1.2
 
 
-@settings(deadline=None, max_examples=40)
+@settings(deadline=None, max_examples=40, derandomize=True)
 @given(st.lists(st.none() | st.integers(1, 10), min_size=1), st.integers(10, 200), st.integers(1, 6))
 def test_no_mix_of_costs_and_failures_passes_the_budget(costs, budget, n_jobs):
     upcoming, charged = itertools.cycle(costs), []

@@ -1,6 +1,7 @@
 """Failed calls, unusable rewards and Ctrl-C lose nothing and invent nothing."""
 
 import asyncio
+import contextlib
 import itertools
 import pickle
 import signal
@@ -48,6 +49,14 @@ def test_a_lasting_failure_stops_the_run_with_its_results():
     assert isinstance(caught.value.__cause__, ConnectionError)
     assert (result.stopped, result.samples, result.failures, result.spent) == ("failed", 5, 3, 8)
     assert list(result.history()["reward"].dropna()) == [0.5] * 5
+
+
+@pytest.mark.parametrize("n_jobs", [1, 4])
+def test_a_budget_spent_wholly_on_failures_is_an_error(n_jobs):
+    with pytest.raises(aw.EvaluationError, match=r"Every call failed .*the line is down") as caught:
+        aw.find(ARMS, after(0, fail), budget=4, retries=9, n_jobs=n_jobs)
+    assert isinstance(caught.value.__cause__, ConnectionError)
+    assert (caught.value.result.stopped, caught.value.result.spent) == ("failed", 4)
 
 
 def test_the_error_crosses_processes_with_its_result():
@@ -138,6 +147,19 @@ def test_ctrl_c_waits_for_a_reward_to_be_recorded(monkeypatch):
     monkeypatch.setattr(aw.Experiment, "tell", lambda *arguments: press_ctrl_c() or tell(*arguments))
     result = aw.find(ARMS, lambda arm: 0.5, budget=100)
     assert (result.stopped, result.samples, result.spent) == ("interrupted", 1, 1)
+
+
+def test_ctrl_c_is_not_lost_while_compiled_code_loads(monkeypatch):
+    build = aw.Experiment.__init__
+
+    def swallowing(*arguments, **options):
+        with contextlib.suppress(KeyboardInterrupt):  # as LLVM's callbacks do
+            press_ctrl_c()
+        build(*arguments, **options)
+
+    monkeypatch.setattr(aw.Experiment, "__init__", swallowing)
+    result = aw.find(ARMS, lambda arm: 0.5, budget=100)
+    assert (result.stopped, result.spent) == ("interrupted", 0)
 
 
 def test_an_error_caused_by_ctrl_c_is_not_held_against_the_arm():

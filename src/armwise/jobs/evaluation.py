@@ -53,7 +53,7 @@ class Scorer:
         return f"{arm} on example {decision.example}{shown}"
 
 
-def split_cost(value: Any) -> tuple[Any, float]:
+def split_cost(value: object) -> tuple[object, float]:
     """Take apart the (reward, cost) that a scorer returns under `max_cost`."""
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise ArmwiseError("With max_cost, score must return a pair: (reward, cost).")

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Literal
 
+from armwise.arms.names import arm_names
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.experiment import Experiment
+from armwise.goals.best import Best
 from armwise.jobs.budget import Budget
 from armwise.jobs.evaluation import Scorer
 from armwise.jobs.examples import by_position
+from armwise.jobs.interrupt import Interrupt
 from armwise.jobs.progress import live_progress
 from armwise.jobs.search import Search
+from armwise.models.model import Model
+from armwise.policies.policy import Strategy
 from armwise.results.result import Result
 
 
@@ -17,11 +22,11 @@ def find(
     arms: Iterable[Hashable] | Mapping[Any, Any],
     score: Callable[..., Any],
     *,
-    examples: Any = None,
+    examples: Iterable[Any] | None = None,
     exact: bool = False,
-    goal: Any = None,
-    model: Any = None,
-    policy: Any = "auto",
+    goal: Best | None = None,
+    model: Model | None = None,
+    policy: str | Strategy = "auto",
     budget: float | None = None,
     max_cost: float | None = None,
     n_jobs: int = 1,
@@ -61,30 +66,22 @@ def find(
     """
     if on_failure not in ("stop", "worst"):
         raise ArmwiseError(f'on_failure must be "stop" or "worst", not {on_failure!r}.')
-    objects = arms if isinstance(arms, Mapping) else None
     indexed = None if examples is None else by_position(examples)
-    scorer = Scorer(score, objects, indexed)
-    experiment = Experiment(
-        arms if objects is None else list(objects),
-        goal=goal,
-        model=model,
-        policy=policy,
-        seed=seed,
-        examples=None if indexed is None else indexed.size,
-        exact=exact,
-    )
-    if budget is None and examples is None and experiment.goal.epsilon == 0:
-        raise ArmwiseError(
-            "Nothing bounds this run, so two equal arms would be evaluated for ever. "
-            "Give a budget, examples, or an epsilon above 0."
-        )
-    search = Search(
-        experiment,
-        scorer,
-        Budget(budget, max_cost),
-        n_jobs=whole_number("n_jobs", n_jobs),
-        retries=whole_number("retries", retries, least=0),
-        worst=experiment.model.worst(experiment.goal.minimize) if on_failure == "worst" else None,
-    )
-    with live_progress(search.status, progress):
-        return search.run()
+    scorer = Scorer(score, arms if isinstance(arms, Mapping) else None, indexed)
+    allowance = Budget(budget, max_cost)
+    n_jobs, retries = whole_number("n_jobs", n_jobs), whole_number("retries", retries, least=0)
+    names = arm_names(arms)
+    interrupt = Interrupt()
+    # Building the experiment loads or compiles machine code, and LLVM's callbacks would swallow a KeyboardInterrupt.
+    with interrupt.listening():
+        size = None if indexed is None else indexed.size
+        experiment = Experiment(names, goal=goal, model=model, policy=policy, seed=seed, examples=size, exact=exact)
+        if budget is None and examples is None and experiment.goal.epsilon == 0:
+            raise ArmwiseError(
+                "Nothing bounds this run, so two equal arms would be evaluated for ever. "
+                "Give a budget, examples, or an epsilon above 0."
+            )
+        worst = experiment.model.worst(experiment.goal.minimize) if on_failure == "worst" else None
+        search = Search(experiment, scorer, allowance, interrupt, n_jobs=n_jobs, retries=retries, worst=worst)
+        with live_progress(search.status, progress):
+            return search.run()

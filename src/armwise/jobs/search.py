@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 from collections import deque
-from typing import Any
 
 from armwise.errors import ArmwiseError
 from armwise.experiment.decisions import Decision
@@ -35,14 +34,22 @@ class Search:
     """
 
     def __init__(
-        self, experiment: Experiment, scorer: Scorer, budget: Budget, *, n_jobs: int, retries: int, worst: float | None
+        self,
+        experiment: Experiment,
+        scorer: Scorer,
+        budget: Budget,
+        interrupt: Interrupt,
+        *,
+        n_jobs: int,
+        retries: int,
+        worst: float | None,
     ) -> None:
         self._experiment = experiment
         self._scorer = scorer
         self._budget = budget
         self._retries = retries
         self._worst = worst
-        self._interrupt = Interrupt()
+        self._interrupt = interrupt
         self._workers = Workers(scorer, n_jobs, self._interrupt)
         self._asked = 0
         self._unsettled: dict[int, _Unsettled] = {}  # by decision id, oldest first
@@ -51,17 +58,21 @@ class Search:
         self._failures = 0
         self._scored_worst = 0
         self._last_failure = ""
+        self._last_error: BaseException | None = None
         self._fault: tuple[str, BaseException | None] | None = None
 
     def run(self) -> Result:
-        with self._interrupt.listening():
-            try:
-                self._evaluate()
-            finally:
-                last_outcomes = self._workers.close()
-            for outcome in last_outcomes:
-                self._take(outcome)
-            result = self._result()
+        try:
+            self._evaluate()
+        finally:
+            last_outcomes = self._workers.close()
+        for outcome in last_outcomes:
+            self._take(outcome)
+        all_failed = self._failures and len(self._unsettled) == self._asked
+        if all_failed and self._worst is None and self._fault is None and not self._interrupt.requested:
+            message = f"Every call failed until the budget ran out. The last error was from {self._last_failure}."
+            self._fault = message, self._last_error
+        result = self._result()
         if self._fault is not None:
             message, cause = self._fault
             raise EvaluationError(message, result) from cause
@@ -76,8 +87,6 @@ class Search:
         workers = self._workers
         while not self._interrupt.requested:
             if workers.running < workers.n_jobs and (decision := self._next_decision()) is not None:
-                if self._interrupt.requested:  # the first ask may have spent seconds compiling
-                    break
                 self._budget.charge()
                 workers.start(decision)
             elif not workers.running:
@@ -113,7 +122,7 @@ class Search:
         else:
             raise error
 
-    def _take_value(self, decision: Decision, value: Any) -> None:
+    def _take_value(self, decision: Decision, value: object) -> None:
         reward, within_max_cost = value, True
         try:
             if self._budget.max_cost is not None:
@@ -136,7 +145,7 @@ class Search:
         unsettled.failures += 1
         self._failures += 1
         evaluation, cause = self._scorer.describe(decision), describe_error(error)
-        self._last_failure = f"{evaluation}: {cause}"
+        self._last_failure, self._last_error = f"{evaluation}: {cause}", error
         if self._experiment.done:
             return
         if unsettled.failures <= self._retries:
@@ -151,7 +160,7 @@ class Search:
             )
             self._fault = message, error
 
-    def _refuse(self, decision: Decision, value: Any, reason: str) -> None:
+    def _refuse(self, decision: Decision, value: object, reason: str) -> None:
         if self._fault is None:
             self._fault = f"Scoring {self._scorer.describe(decision)} gave {describe_value(value)}. {reason}", None
 
