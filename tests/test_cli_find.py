@@ -98,6 +98,16 @@ def test_a_failure_keeps_what_was_paid_for(armwise):
     assert [row["score"] for row in saved()] == ["0.5"] * 5 + [""] * 2
 
 
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [("7 8", "--low X --high X"), ("a b", "--on-failure worst"), ("0 1 --max-cost 10", "is --max-cost")],
+)
+def test_advice_names_options_and_not_only_python_arguments(armwise, line, advice):
+    code, _, err = armwise(f"find {line} --run '{ECHO}' --budget 9")
+    assert code == 2
+    assert advice in err
+
+
 @pytest.mark.parametrize(("ending", "jobs"), [(signal.SIGINT, 1), (signal.SIGINT, 2), (signal.SIGTERM, 2)])
 def test_a_signal_keeps_the_scores_and_leaves_no_command_running(ending, jobs):
     os.mkfifo("pipe")

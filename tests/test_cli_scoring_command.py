@@ -29,6 +29,7 @@ def test_an_arm_stays_one_argument(tmp_path, arm):
 
 def test_the_last_line_is_the_score_and_may_carry_a_cost():
     assert command(python("print('step 1'); print(' 2.5e-1 '); print()"))("a") == 0.25
+    assert command(python(r"print('10%\r100%\r0.5\r')"))("a") == 0.5
     assert command(python("print(0.5, 0.002)"), has_cost=True)("a") == (0.5, 0.002)
 
 
@@ -73,6 +74,11 @@ def test_a_timeout_kills_what_the_command_started(tmp_path):
     assert select.select([reader], [], [], 60)[0]
     assert os.read(reader, 100) == b""  # no process holds the other end
     os.close(reader)
+
+
+def test_a_process_left_holding_the_output_is_named_as_the_cause():
+    with pytest.raises(ArmwiseError, match="a process that it started held its output open"):
+        command("sh -c 'sleep 300 & echo 1' {arm}", timeout=1)("a")
 
 
 def test_each_call_is_saved_at_once_and_formulas_stay_text(tmp_path):

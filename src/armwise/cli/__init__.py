@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from armwise.cli.find import find
+from armwise.cli.options import with_spellings
 from armwise.cli.output import BAD_INPUT, tell_user
 from armwise.errors import ArmwiseError
 
@@ -49,5 +50,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="armwise")
     except ArmwiseError as error:
-        tell_user(f"Error: {error}")
+        tell_user(f"Error: {with_spellings(str(error))}")
         sys.exit(BAD_INPUT)

@@ -1,6 +1,5 @@
 """`armwise find`: name the best arm, scoring with a command or from a table."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from armwise.cli import options
-from armwise.cli.journal import saving
+from armwise.cli.journal import Score, saving
 from armwise.cli.options import given, refuse_unused
 from armwise.cli.output import INTERRUPTED, show, tell_user
 from armwise.cli.replay import ReplayCost
@@ -46,7 +45,7 @@ def find(
     exact: Annotated[
         bool, Option("--exact", help="Best on these very examples, under a scorer without noise.")
     ] = False,
-    model: options.Model = "bounded",
+    model: options.ModelName = "bounded",
     low: options.Low = None,
     high: options.High = None,
     noise_sd: options.NoiseSd = None,
@@ -90,8 +89,11 @@ def find(
     if replay is not None:
         unused = {"max_cost": max_cost, "jobs": jobs, "timeout": timeout, "retries": retries, "on_failure": on_failure}
         refuse_unused("with --replay", examples=examples, **unused)
-        columns = {"arm": arm_column, "example": example_column, "score": score_column}
-        table = _read_table(replay, arms or _read_list(arms_file, "arm"), columns, settings["model"].check)
+        from armwise.tables import read_scores
+
+        names, check = arms or _read_list(arms_file, "arm"), settings["model"].check
+        table = read_scores(replay, arm=arm_column, example=example_column, score=score_column, arms=names, check=check)
+        tell_user(*table.notes)
         with saving(table.score, save) as score:
             _search(table.arms, score, settings | {"examples": table.examples}, as_json, table)
     elif run is not None:
@@ -120,17 +122,9 @@ def _read_list(file: str | None, role: str, column: str | None = None) -> list[s
     return entries
 
 
-def _read_table(file: str, arms: list[str], columns: dict[str, Any], check: Callable[[float], float]) -> "ScoreTable":
-    from armwise.tables import read_scores
-
-    table = read_scores(file, arms=arms, check=check, **columns)
-    tell_user(*table.notes)
-    return table
-
-
 def _search(
     arms: list[str],
-    score: Callable[..., Any],
+    score: Score,
     settings: dict[str, Any],
     as_json: bool,
     table: "ScoreTable | None" = None,

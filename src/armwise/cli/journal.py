@@ -8,14 +8,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from armwise.errors import ArmwiseError
 
 FIELDS = ("arm", "example", "score", "cost", "error")
 FORMULA = re.compile(r"\s*[=@+-]")
 
-Score = Callable[..., Any]
+Value = float | tuple[float, float]  # a score, with or without its cost
+Score = Callable[..., Value]
 
 
 class Journal:
@@ -29,7 +30,7 @@ class Journal:
         self._stream = stream
         self._as_csv = as_csv
 
-    def __call__(self, arm: str, example: str | None = None) -> Any:
+    def __call__(self, arm: str, example: str | None = None) -> Value:
         if self.fault is not None:  # pay for nothing that cannot be kept
             raise KeyboardInterrupt
         try:

@@ -1,16 +1,28 @@
 """Options that several commands share, and the objects that they stand for."""
 
 import inspect
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from armwise.errors import ArmwiseError
 
+if TYPE_CHECKING:
+    from armwise.goals.best import Best
+    from armwise.models.model import Model
+
+# Messages from the library name its own arguments. These are the options that stand for them.
+SPELLINGS = {
+    "Bounded(low, high)": "--low X --high X",
+    "Gaussian()": "--model gaussian",
+    "max_cost": "--max-cost",
+    "score failures as worst": "--on-failure worst",
+}
+
 Delta = Annotated[float, typer.Option(metavar="P", help="The largest chance of a wrong answer.")]
 Epsilon = Annotated[float, typer.Option(metavar="X", help="Accept any arm this close to the best.")]
 Minimize = Annotated[bool, typer.Option("--minimize", help="Lower scores are better.")]
-Model = Annotated[
+ModelName = Annotated[
     str, typer.Option(metavar="NAME", help="What scores can be: bounded, bernoulli (0 or 1) or gaussian (any number).")
 ]
 Low = Annotated[float | None, typer.Option(metavar="X", help="The lowest possible bounded score.  [default: 0]")]
@@ -23,13 +35,13 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="Make the random cho
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def make_goal(delta: float, epsilon: float, minimize: bool) -> Any:
+def make_goal(delta: float, epsilon: float, minimize: bool) -> "Best":
     from armwise import Best
 
     return Best(delta=delta, epsilon=epsilon, minimize=minimize)
 
 
-def make_model(name: str, **settings: float | None) -> Any:
+def make_model(name: str, **settings: float | None) -> "Model":
     """Build the model called `name` from the settings that were given, refusing any that it does not take."""
     from armwise.models.catalog import MODELS
 
@@ -45,16 +57,22 @@ def make_model(name: str, **settings: float | None) -> Any:
     return model(**given(**settings))
 
 
-def given(**options: Any) -> dict[str, Any]:
+def given(**options: object) -> dict[str, Any]:
     """The options that the user gave. One that was left out is None, or False if it is a switch."""
     return {name: value for name, value in options.items() if value is not None and value is not False}
 
 
-def refuse_unused(when: str, **options: Any) -> None:
+def refuse_unused(when: str, **options: object) -> None:
     """Refuse those of `options` that the user gave, since they would be ignored `when` (as in "without --run")."""
     if unused := [flag(name) for name in given(**options)]:
         verb, them = ("has", "it") if len(unused) == 1 else ("have", "them")
         raise ArmwiseError(f"{' and '.join(unused)} {verb} no effect {when}. Remove {them}.")
+
+
+def with_spellings(message: str) -> str:
+    """Follow a message with the options for the Python names in it."""
+    found = [f'"{words}" is {option}' for words, option in SPELLINGS.items() if words in message]
+    return f"{message} On the command line, {' and '.join(found)}." if found else message
 
 
 def flag(name: str) -> str:

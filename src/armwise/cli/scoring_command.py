@@ -37,6 +37,11 @@ class ScoringCommand:
             try:
                 output, errors = child.communicate(timeout=self._timeout)
             except subprocess.TimeoutExpired:
+                if child.poll() is not None:
+                    raise ArmwiseError(
+                        "the command ended, but a process that it started held its output open until the --timeout "
+                        f"of {self._timeout:g} s. Send that process's output elsewhere"
+                    ) from None
                 raise ArmwiseError(f"the command was stopped at the --timeout of {self._timeout:g} s") from None
         if code := child.returncode:
             ending = f"exited with status {code}" if code > 0 else f"was killed by signal {-code}"
@@ -122,7 +127,8 @@ def parse_score(line: str, *, has_cost: bool) -> float | tuple[float, float]:
 
 
 def _last_line(output: bytes) -> str:
-    return output.decode(errors="replace").strip().rpartition("\n")[2].strip()
+    """A progress bar ends its lines with a bare carriage return, so that counts as a line end."""
+    return output.rstrip().replace(b"\r", b"\n").rpartition(b"\n")[2].decode(errors="replace").strip()
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:
