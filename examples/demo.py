@@ -6,9 +6,9 @@ from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
-from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 import armwise as aw
 
@@ -19,10 +19,10 @@ CLASSIFIERS = {
     "Gaussian naive Bayes": GaussianNB(),
     "linear discriminant": LinearDiscriminantAnalysis(),
     "logistic regression": LogisticRegression(max_iter=1000),
-    "nearest centroid": NearestCentroid(),
     "nearest neighbours": KNeighborsClassifier(15),
     "perceptron": Perceptron(random_state=0),
     "random forest": RandomForestClassifier(20, random_state=0),
+    "random tree": ExtraTreeClassifier(random_state=0),
     "ridge": RidgeClassifier(),
     "support vector machine": SVC(C=10),
 }
@@ -35,9 +35,8 @@ def is_right(classifier, example):
 
 def main():
     images, digits = load_digits(return_X_y=True)
-    varying = images.std(axis=0) > 0
     train_images, test_images, train_digits, test_digits = train_test_split(
-        images[:, varying] / 16, digits, train_size=600, stratify=digits, random_state=0
+        images / 16, digits, train_size=600, stratify=digits, random_state=0
     )
     for classifier in CLASSIFIERS.values():
         classifier.fit(train_images, train_digits)
