@@ -46,7 +46,7 @@ class Core:
         if self._unfolded:
             self._fold_totals()
         try:
-            self.asked = self._advance(self._box, self.heard, asks)
+            self.asked = int(self._advance(self._box, self.heard, asks))
         except BaseException:  # Ctrl-C may land between the call and the assignment
             self.asked = int(self.engine.board.now.asked)
             raise

@@ -47,16 +47,18 @@ def as_batch(table: Floats, model: Model, minimize: bool) -> Belief:
 
 
 def _read_entry(entry: Any, model: Model) -> tuple[float, float, float]:
-    values = list(entry) if hasattr(entry, "__len__") and not isinstance(entry, str | Mapping) else []
+    ordered = isinstance(entry, Sequence) or getattr(entry, "ndim", 0) == 1
+    values = list(entry) if ordered and not isinstance(entry, str | bytes) else []
     if len(values) not in (2, 3):
         raise ArmwiseError("Give (count, total), or (count, total, sum of squares).")
     whole = isinstance(values[0], float | np.floating) and values[0].is_integer()
     count = whole_number("The count", int(values[0]) if whole else values[0], least=0, most=MOST_COUNT)
     total = real_number("The total", values[1])
     low, high = model.limits
-    slack = _ROUNDING * count * (high - low) if model.bounded else 0.0
+    slack = _ROUNDING * count * (high - low) if model.bounded and not model.binary else 0.0
     if not count * low - slack <= total <= count * high + slack:
         raise ArmwiseError(f"Under {model}, {count:,} rewards cannot add up to {total:g}. The count comes first.")
+    total = min(max(total, count * low), count * high)
     most = model.implied_squares(count, total)
     if len(values) == 2:
         if most is None:
@@ -65,7 +67,9 @@ def _read_entry(entry: Any, model: Model) -> tuple[float, float, float]:
     squares, least = real_number("The sum of squares", values[2], least=0, below=1e170), total * total / max(count, 1)
     if model.binary:
         least = total
-    if squares < least * (1 - _ROUNDING) or (model.bounded and squares > (most or 0.0) * (1 + _ROUNDING)):
+    if most is None:
+        most = math.inf if count > 0 else 0.0
+    if not least * (1 - _ROUNDING) <= squares <= most * (1 + _ROUNDING):
         raise ArmwiseError(
             f"Under {model}, no such rewards have squares that sum to {squares:g}. Give the sum of reward², "
             "not a variance."

@@ -94,6 +94,8 @@ def discrete(values: Any, weights: Any) -> Problem:
     outcomes, rows = numbers("values", values, 1), numbers("weights", weights, 2)
     if rows.shape[1] != len(outcomes) or (rows < 0).any() or not rows.any(axis=1).all():
         raise ArmwiseError(f"Each row of weights needs {len(outcomes)} numbers, none negative and not all zero.")
+    if outcomes.min() == outcomes.max():
+        raise ArmwiseError(f"values needs at least two different rewards, and has only {outcomes[0]:g}.")
     world = Dice(outcomes, numbers("weights", rows.cumsum(axis=1), 2))
     model = Bounded(outcomes.min(), outcomes.max())
     return Problem(len(rows), model, fixed(rows @ outcomes / rows.sum(axis=1)), lambda: world, outcomes)

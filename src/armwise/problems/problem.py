@@ -47,7 +47,7 @@ def numbers(name: str, values: Any, dimensions: int) -> Floats:
     shape = "a list of" if dimensions == 1 else "a table of"
     try:
         array = np.array(values, float, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ArmwiseError(f"{name} must be {shape} numbers: {error}") from None
     if array.ndim != dimensions or array.size == 0 or not np.isfinite(array).all():
         raise ArmwiseError(f"{name} must be {shape} finite numbers, with none missing.")

@@ -110,7 +110,8 @@ class Result:
         spread, size = max(shown) - min(shown), max(map(abs, shown))
         digits = min(max(2 - math.floor(math.log10(spread or size or 1.0)), 0), 20)
         style = f",.{digits}f" if size < 1e15 and digits < 10 else ".6g"
-        rows = [["arm", "samples", "estimate", f"{percent(1 - self._ranking.setup.goal.delta)} interval", "state"]]
+        level = percent(1 - self._ranking.setup.goal.delta)
+        rows = [["arm", "samples", "estimate", "interval" if level == "100%" else f"{level} interval", "state"]]
         for arm, samples, estimate, low, high, state in zip(*columns.values(), strict=True):
             interval = f"{low:{style}} to {high:{style}}" if math.isfinite(high - low) else "-"
             rows.append(
