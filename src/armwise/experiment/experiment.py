@@ -14,6 +14,7 @@ from armwise.experiment.core import Core
 from armwise.experiment.decisions import Decision, Decisions, Split, as_objects
 from armwise.experiment.definition import define
 from armwise.experiment.ledger import CANCELLED, SPLIT
+from armwise.experiment.reversals import Reversals
 from armwise.experiment.seeds import Seeds
 from armwise.experiment.totals import read_totals
 from armwise.experiment.verdict import history_of, is_done, result_of
@@ -60,6 +61,7 @@ class Experiment:
         self._names = as_objects(self.arms)
         self._order = None if examples is None else seeds.examples().permutation(examples)
         self._core = Core(definition, seeds.policy())
+        self._reversals = Reversals(self._core)
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -166,7 +168,7 @@ class Experiment:
     def result(self) -> Result:
         """The verdict so far. Looking changes nothing, and the guarantee holds however often you look."""
         with self._lock:
-            return result_of(self._core, self._names, self._order)
+            return result_of(self._core, self._names, self._order, self._reversals)
 
     def history(self) -> "pd.DataFrame":
         """A row for each decision, and for each arm of each split."""
@@ -225,6 +227,9 @@ def _conflict(id: int, earlier: float, reward: float) -> ConflictError:
 
 
 def _listed(name: str, values: Any) -> Any:
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
+    unsuited = isinstance(values, str | bytes | Mapping | set | frozenset)  # a set would pair them in any order
+    if unsuited or not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
         raise ArmwiseError(f"{name} must be a list or a flat array, not {type(values).__name__}.")
+    if isinstance(values, np.ndarray) and type(values) is not np.ndarray:
+        return values.tolist()  # a masked entry becomes None, where asarray would uncover it
     return np.asarray(values) if hasattr(values, "__array__") else list(values)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from armwise.experiment.core import Core
 from armwise.experiment.ledger import SPLIT
+from armwise.experiment.reversals import Reversals
 from armwise.models.belief import Belief
 from armwise.numerics.state import Ints
 from armwise.results.history import History
@@ -31,7 +32,7 @@ def history_of(core: Core, names: NDArray[Any], order: Ints | None) -> History:
     return History(names, *columns, ledger.arrival[: core.heard], order, splits)
 
 
-def result_of(core: Core, names: NDArray[Any], order: Ints | None) -> Result:
+def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Reversals) -> Result:
     setup, done = core.definition.setup, is_done(core)
     board, scale = core.engine.board, setup.model.scale(setup.goal.minimize)
     with core.reviewed() as bound:
@@ -50,7 +51,7 @@ def result_of(core: Core, names: NDArray[Any], order: Ints | None) -> Result:
         samples=int(ranking.samples.sum()),
         guarantee=_guarantee(core, answer, decided, len(contenders), shortfall),
         shortfall=shortfall,
-        notes=(*_holding(core, decided), *_too_little(ranking, decided)),
+        notes=(*_holding(core, decided), *_too_little(ranking, decided), *_traded(ranking, reversals)),
         stopped="decided" if decided else "examples" if done else None,
         _ranking=ranking,
         _history=history_of(core, names, order),
@@ -110,6 +111,20 @@ def _too_little(ranking: Ranking, decided: bool) -> list[str]:
         if len(untrusted):
             return [f"There is too little data on {_some(ranking, untrusted)} for rewards so skewed or so constant."]
     return []
+
+
+def _traded(ranking: Ranking, reversals: Reversals) -> list[str]:
+    reversal = reversals.between(*ranking.order[:2].tolist())
+    if reversal is None:
+        return []
+    early, late = (quoted(ranking.names[arm]) for arm in reversal[:2])
+    if ranking.setup.goal.minimize:
+        early, late = late, early
+    return [
+        f"The two leading arms traded places: {early} was clearly ahead over about the first "
+        f"{counted(reversal.turn, 'sample')}, and {late} in a later stretch. The guarantee does not cover a best arm "
+        "that changes, so look for a novelty effect or a weekly cycle before you rely on this result."
+    ]
 
 
 def _some(ranking: Ranking, arms: Ints) -> str:
