@@ -1,0 +1,86 @@
+"""Compiled code: the same answers as plain Python, compiled once, and loaded late."""
+
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+
+import armwise as aw
+
+COUNT_COMPILES = """
+from numba.core.event import install_recorder
+with install_recorder("numba:compile") as compiles:
+    {}
+print(len(compiles.buffer))
+"""
+ONE_KERNEL = """import armwise as aw, numpy as np; from armwise.models.intervals import intervals
+    assert intervals(aw.Bernoulli().belief(2, False), np.arange(2), 0.1).tolist() == [[0, 1], [0, 1]]"""
+
+
+def python(code, **environment):
+    variables = os.environ | {"NUMBA_DISABLE_JIT": "0"} | {name: str(value) for name, value in environment.items()}
+    done = subprocess.run([sys.executable, "-c", code], env=variables, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def live(policy, model):
+    experiment, rng = aw.Experiment(range(3), model=model, policy=policy, seed=0), np.random.default_rng(0)
+    for step in range(60):
+        batch = experiment.ask_many(20)  # the ledger grows on the way
+        experiment.cancel(batch[0].id)
+        experiment.tell_many(batch.ids[:0:-1], rng.random(19) < 0.4 + 0.04 * batch.arms[:0:-1])
+        if step == 5 and policy == "betting":
+            split = experiment.allocate()
+            experiment.tell_totals(split.id, {arm: (round(90 * share), 5) for arm, share in split.weights.items()})
+    return experiment.result()
+
+
+@pytest.mark.parametrize(("policy", "model"), [("betting", aw.Bernoulli()), ("rounds", aw.Bounded())], ids=str)
+def test_a_compiled_experiment_equals_plain_python(monkeypatch, policy, model):
+    fast = live(policy, model)
+    table = fast.table()
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+    slow = live(policy, model)
+    pd.testing.assert_frame_equal(fast.history(), slow.history())
+    pd.testing.assert_frame_equal(table, slow.table())
+    assert (fast.guarantee, fast.notes) == (slow.guarantee, slow.notes)
+
+
+@pytest.mark.parametrize(
+    ("problem", "settings"),
+    [
+        (aw.problems.bernoulli(arms=3, drift=aw.problems.Drift([0, 0.1], 99)), {"batch": 3, "delay": (1, 7)}),
+        (aw.problems.gaussian(arms=3), {"policies": "top-two", "model": aw.Gaussian()}),
+    ],
+)
+def test_a_compiled_simulation_equals_plain_python(monkeypatch, problem, settings):
+    (fast,) = aw.simulate(problem, runs=6, budget=500, seed=0, **settings).values()
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+    (slow,) = aw.simulate(problem, runs=6, budget=500, seed=0, **settings).values()
+    assert (fast.samples.tolist(), fast.answer.tolist()) == (slow.samples.tolist(), slow.answer.tolist())
+    assert fast.decided.any()
+
+
+def test_a_second_process_compiles_nothing():
+    code = COUNT_COMPILES.format(
+        "import armwise as aw; e = aw.Experiment([1, 2]); e.tell(e.ask().id, 1); repr(e.result()); "
+        "aw.simulate(aw.problems.bernoulli([0, 1]), runs=2)"
+    )
+    python(code)
+    assert python(code) == "0"
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
+    (tmp_path / "file").touch()  # no folder can be made under a file, even by root
+    (tmp_path / "folder").mkdir(mode=0o555)
+    for cache in ("file", "folder"):
+        assert int(python(COUNT_COMPILES.format(ONE_KERNEL), ARMWISE_CACHE_DIR=tmp_path / cache)) > 0
+
+
+def test_importing_loads_neither_numba_nor_pandas():
+    assert python("import sys, armwise; print({'numba', 'pandas'} & sys.modules.keys())") == "set()"

@@ -1,0 +1,82 @@
+"""The note that the two leading arms traded places."""
+
+import re
+import timeit
+
+import numpy as np
+import pytest
+
+import armwise as aw
+
+
+def notes(experiment):
+    return [note for note in experiment.result().notes if "traded places" in note]
+
+
+def run(rates, batches, size, look=False, delta=1e-30, minimize=False, **settings):
+    """`rates` gives each arm's chance of a 1 at each of an array of ids."""
+    experiment = aw.Experiment(range(3), goal=aw.Best(delta, minimize=minimize), model=aw.Bernoulli(), **settings)
+    rng = np.random.default_rng(settings["seed"])
+    for _ in range(batches):
+        batch = experiment.ask_many(size)
+        experiment.tell_many(batch.ids, rng.random(size) < np.choose(batch.arms.astype(int), rates(batch.ids)))
+        if look:
+            experiment.result()
+    return experiment
+
+
+def flip(ids):
+    return np.where(ids < 1000, 0.65, 0.35), 0.5, 0.1
+
+
+@pytest.mark.parametrize("policy", ["betting", "rounds"])
+@pytest.mark.parametrize(("batches", "size"), [(30, 100), (1, 3000)])
+def test_a_reversal_is_noted_with_its_arms_and_time(plain, policy, batches, size):
+    (note,) = notes(run(flip, batches, size, policy=policy, seed=0))
+    turn = re.search(r"arm 0 was clearly ahead over about the first ([\d,]+) samples, and arm 1 in a later", note)
+    assert 700 < int(turn[1].replace(",", "")) < 1300  # two stretches of an eighth either way
+
+
+def test_the_note_does_not_depend_on_earlier_looks(plain):
+    assert notes(run(flip, 30, 100, look=True, seed=0)) == notes(run(flip, 30, 100, seed=0)) != []
+
+
+@pytest.mark.parametrize("policy", ["betting", "rounds", "top-two"])
+@pytest.mark.parametrize(
+    ("rates", "minimize", "ahead"),
+    [
+        ([(0.55, 0.45), (0.45, 0.55)], False, "a"),
+        ([(0.55, 0.45), (0.45, 0.55)], True, "b"),
+        ([(0.55, 0.45), (0.45, 0.55), (0.6, 0.4)], False, "a"),
+        ([(0.55, 0.45), (0.5, 0.5)], False, None),
+        ([(0.15, 0.1), (0.9, 0.85), (0.15, 0.1)], False, None),
+    ],
+)
+def test_totals_show_a_reversal_but_not_a_fading_lead_or_a_common_swing(plain, policy, rates, minimize, ahead):
+    experiment = aw.Experiment(["a", "b"], goal=aw.Best(1e-30, minimize=minimize), policy=policy, seed=0)
+    for day in rates:
+        split = experiment.allocate()
+        counts = [round(2000 * weight) for weight in split.weights.values()]
+        experiment.tell_totals(split.id, {arm: (n, n * rate) for arm, n, rate in zip("ab", counts, day, strict=True)})
+    assert [re.search("'(.)' was clearly ahead", note)[1] for note in notes(experiment)] == ([ahead] if ahead else [])
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [
+        lambda ids: (0.5, 0.5, 0.5),
+        lambda ids: (0.5, 0.47, 0.45),
+        lambda ids: (0.01, 0.005, 0.005),
+        lambda ids: [rate + 0.3 * np.sign(np.sin(ids / 300)) for rate in (0.5, 0.47, 0.4)],
+    ],
+    ids=["tied", "close", "rare", "swinging"],
+)
+def test_the_note_is_rare_without_a_reversal(rates):
+    # At a rate of 1%, more than 6 in 200 has a chance of 0.4%.
+    assert sum(len(notes(run(rates, 20, 500, delta=0.05, seed=seed))) for seed in range(200)) <= 6
+
+
+def test_a_result_does_not_read_a_long_ledger_again():
+    short, long = (run(lambda ids: (0.5, 0.5, 0.5), 10, size, seed=0) for size in (100, 100_000))
+    quick, slow = (min(timeit.repeat(experiment.result, number=1, repeat=30)) for experiment in (short, long))
+    assert slow < 5 * quick  # one pass over a million rows takes some twenty times as long
