@@ -13,7 +13,7 @@ from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 
 ALLOCATIONS = 8  # how many may have unsettled draws at once; past that the newest stays in force
 NO_TAG = -1  # a draw made after the verdict
-FIRST_ERROR = 1 / 192  # before any data, two rates near a half are taken to differ by about 0.1
+FIRST_ERROR = 1 / 256  # before any data, two rates near a half are taken to differ by about 0.09
 
 
 @dataclass(frozen=True)

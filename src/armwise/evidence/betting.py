@@ -19,7 +19,7 @@ from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
 
 _GROWTH = 32  # a block is this fraction of the draws before it
-_INERTIA = 16.0
+_INERTIA = 16.0  # draws' worth of belief that the common level has not moved since the last block
 _LEADER_STAKE = 0.5  # the leader is seldom behind, so bets against it are smaller
 
 
@@ -37,6 +37,7 @@ class Betting(NamedTuple):
     wealth: Wealth
     standings: Standings
     current: Block
+    fraction: float  # of Kelly's stake
     bettors: Ints  # the arms that bet against the leader
     centre: Floats
     own: Floats  # λw
@@ -96,6 +97,7 @@ def _place(self: Betting, tag: int, board: Board) -> None:
         w = theirs / (mine + theirs)
         centre = standings.centre_of(arm, opponent, w, board)
         stake = standings.edge(arm, opponent, board) / standings.pair_noise(arm, opponent, w, centre)
+        stake *= self.fraction * self.wealth.nerve(arm, standings.sums[0, arm], board)
         stake = capped(stake * (_LEADER_STAKE if arm == leader else 1.0), w, centre)
         self.centre[arm], self.own[arm], self.against[arm] = centre, stake * w, stake * (1 - w)
         self.slope[arm] = stake * w * mine
@@ -131,4 +133,7 @@ def _close(self: Betting, board: Board) -> None:
 def betting(setup: Setup) -> Betting:
     block = scalars(Block, tag=-1, length=setup.arms // _GROWTH + 1)
     wealth = new_wealth(setup, setup.goal.delta)
-    return Betting(wealth, new_standings(setup, revives=True), block, integers(setup.arms), *np.zeros((5, setup.arms)))
+    # The verdict waits for the unluckiest rival, so with many of them steadier bets finish sooner.
+    fraction = min(0.72 + 0.5 / math.sqrt(setup.arms), 1.0)
+    standings, bettors = new_standings(setup, revives=True), integers(setup.arms)
+    return Betting(wealth, standings, block, fraction, bettors, *np.zeros((5, setup.arms)))

@@ -4,7 +4,7 @@ With d the opponent's score less the arm's, the arm's wealth is multiplied each 
 
     1 + λ(d − m)          for scores in [0, 1], where m is the largest mean that d can have if the arm is best
     exp(λd − λ²v/2)       for differences that are sub-Gaussian with variance factor v
-    exp(λd − λ²d²/2)      for Gaussian differences of unknown variance.
+    exp(λd − λ²d²/2)      for Gaussian differences of unknown variance, on 99% of the wealth.
 
 m is 0 unless the question is about the listed examples alone, which are then drawn without replacement.
 """
@@ -17,18 +17,16 @@ import numpy as np
 from armwise.board import Board, Setup
 from armwise.evidence.counts import Counts, counts
 from armwise.evidence.standings import Standings, new_standings
-from armwise.evidence.wealth import MOST_AT_RISK, Wealth, new_wealth
+from armwise.evidence.wealth import KEPT, MOST_AT_RISK, Wealth, new_wealth
 from armwise.models.belief import Belief
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
 
 TOTALS_SHARE = 0.1  # of δ, kept for batches' totals, which come without rounds
-_FIRST_SQUARE = 0.1  # the guess at d² for bounded scores, worth one round
-_BOLD = 1.0
 
 
 class Round:
-    size: int  # members so far
+    filled: int  # members so far
     closed: int  # rounds before this one
 
 
@@ -37,24 +35,24 @@ class Paired(NamedTuple):
     wealth: Wealth
     standings: Standings
     fallback: Counts
+    differences: Belief  # the moments of each arm's d
     current: Round
     variance_factor: float  # NaN unless the noise is known
     population: int  # the number of examples, if the question is about them alone; otherwise 0
     members: Ints
     scores: Floats
-    compared: Floats  # rounds in which the arm has met an opponent
-    squared: Floats  # Σd² over them
     total: Floats  # Σ score
     scored: Floats  # rounds with a score
 
     def weigh(self, arm: int, score: float, tag: int, seen: Belief, board: Board) -> None:
         if not math.isnan(score):
-            self.members[self.current.size], self.scores[arm] = arm, score
-            self.current.size += 1
+            self.members[self.current.filled], self.scores[arm] = arm, score
+            self.current.filled += 1
         if tag & 1:
             _close_round(self, seen, board)
 
     def weigh_totals(self, batch: Belief, weights: Floats, seen: Belief, board: Board) -> None:
+        self.current.filled = 0  # the leader may now follow the open round's scores, so they cannot be bet on
         self.standings.observe_all(batch)
         self.standings.close_block(0.0, board)
         self.fallback.weigh_totals(batch, weights, seen, board)
@@ -68,7 +66,7 @@ class Paired(NamedTuple):
         worst = 0.0
         for rival in range(len(board.out)):
             if rival != arm and not board.out[rival]:
-                bound = self.wealth.bound(arm, rival) if seen.trusts(arm) and seen.trusts(rival) else math.inf
+                bound = self.wealth.bound(arm, rival) if _trusted(self, rival, arm, seen) else math.inf
                 if self.population > 0:
                     bound = min(bound, _most_ahead(self, rival, arm) / self.population)
                 worst = max(worst, bound)
@@ -77,7 +75,7 @@ class Paired(NamedTuple):
 
 @kernel
 def _close_round(self: Paired, seen: Belief, board: Board) -> None:
-    size = self.current.size
+    size = self.current.filled
     if size > 1:
         first, second = _top_two(self, board)
         slot = self.wealth.account(first, board)
@@ -92,7 +90,7 @@ def _close_round(self: Paired, seen: Belief, board: Board) -> None:
         # Only differences matter, and taking them early keeps the digits of scores that lie far from zero.
         score = self.scores[arm] - (0.0 if self.standings.bounded else self.scores[self.members[0]])
         self.standings.observe(arm, 1.0, score, score * score)
-    self.current.size = 0
+    self.current.filled = 0
     self.current.closed += 1
     self.standings.close_block(0.0, board)
     _judge(self, seen, board)
@@ -102,7 +100,7 @@ def _close_round(self: Paired, seen: Belief, board: Board) -> None:
 def _top_two(self: Paired, board: Board) -> tuple[int, int]:
     """The round's two best members by earlier rounds, with the leader first. Ties go to the lower number."""
     first, second, highest, next_highest = -1, -1, -math.inf, -math.inf
-    for k in range(self.current.size):
+    for k in range(self.current.filled):
         arm = self.members[k]
         estimate = math.inf if arm == board.now.leader else board.estimate[arm]
         if estimate > highest or (estimate == highest and arm < first):
@@ -115,9 +113,11 @@ def _top_two(self: Paired, board: Board) -> tuple[int, int]:
 @kernel
 def _bet(self: Paired, arm: int, opponent: int, slot: int, board: Board) -> None:
     wealth, d = self.wealth, self.scores[opponent] - self.scores[arm]
-    edge, rounds, squared = self.standings.edge(arm, opponent, board), self.compared[arm], self.squared[arm]
-    self.compared[arm] += 1
-    self.squared[arm] += d * d
+    past, edge = self.differences, self.standings.edge(arm, opponent, board)
+    rounds = past.pulls[arm]
+    squared = past.squares[arm] + rounds * past.average[arm] ** 2
+    ready = past.trusts(arm)
+    past.learn(arm, d)
     if self.standings.bounded:
         null, reach = 0.0, 1.0
         if self.population > 0:
@@ -125,17 +125,17 @@ def _bet(self: Paired, arm: int, opponent: int, slot: int, board: Board) -> None
             null, reach = min(_most_ahead(self, arm, opponent, self.current.closed) / left, 1.0), self.population / left
             if null <= -1:
                 return
-        square = (squared + _FIRST_SQUARE) / (rounds + 1) + null * null
-        stake = min(_BOLD * max(edge - null, 0.0) / square, MOST_AT_RISK / (1 + null))
+        square = (squared + 1) / (rounds + 1) + null * null  # as if one round had shown the widest difference
+        stake = min(max(edge - null, 0.0) / square, MOST_AT_RISK / (1 + null))
         wealth.log[arm] += math.log1p(stake * (d - null))
         wealth.exposure[slot, arm] += stake * reach if null < 1 else 0.0
-    elif rounds > 0 and not math.isnan(self.variance_factor):
+    elif ready and not math.isnan(self.variance_factor):
         stake = edge / self.variance_factor
         wealth.log[arm] += stake * d - stake * stake * self.variance_factor / 2
         wealth.exposure[slot, arm] += stake
-    elif rounds > 1 and edge > 0:
+    elif ready and edge > 0 and (squared > 0 or wealth.epsilon > 0):
         stake = edge / max(squared / rounds, edge * edge)
-        wealth.log[arm] += stake * d - (stake * d) ** 2 / 2
+        wealth.log[arm] += math.log(KEPT + (1 - KEPT) * math.exp(stake * d - (stake * d) ** 2 / 2))
         wealth.exposure[slot, arm] += stake
         wealth.curve[slot, arm] += stake * stake
 
@@ -154,13 +154,19 @@ def _judge(self: Paired, seen: Belief, board: Board) -> None:
         leader = _settle_exactly(self, board)
     if board.now.answer >= 0:
         return
-    # While an estimated variance is not trusted, neither is the wealth won from it.
-    if seen.trusts(leader):
-        slot = self.wealth.account(leader, board)
-        for arm in range(arms):
-            if seen.trusts(arm):
-                self.wealth.judge(arm, slot, board)
+    slot = self.wealth.account(leader, board)
+    for arm in range(arms):
+        if _trusted(self, arm, leader, seen):
+            self.wealth.judge(arm, slot, board)
+        else:
+            board.open[arm] = not (board.out[arm] or self.wealth.cleared[slot, arm])
     board.conclude()
+
+
+@kernel
+def _trusted(self: Paired, arm: int, leader: int, seen: Belief) -> bool:
+    """While an estimated variance is not trusted, neither is the wealth won from it."""
+    return seen.trusts(arm) and seen.trusts(leader) and self.differences.trusts(arm)
 
 
 @kernel
@@ -193,9 +199,10 @@ def paired(setup: Setup) -> Paired:
         wealth,
         new_standings(setup, revives=not shared),
         counts(setup, delta * TOTALS_SHARE),
+        setup.model.belief(setup.arms, setup.goal.minimize),
         scalars(Round),
         variance_factor,
         setup.examples if setup.exact and setup.examples else 0,
         integers(setup.arms),
-        *np.zeros((5, setup.arms)),
+        *np.zeros((3, setup.arms)),
     )

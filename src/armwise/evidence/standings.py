@@ -15,11 +15,12 @@ from armwise.models.belief import Belief
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, scalars
 
-_PRIOR = 1 / 12  # variance of arms' log odds before any data: two arms differ by about 0.4
-_PRIOR_ARMS = 2.0  # how many arms' worth of weight that guess has
-_TAIL = 4.0  # degrees of freedom of the prior
+_PRIOR = 1 / 16  # variance of arms' log odds before any data: two arms differ by about a third
+_PRIOR_ARMS = 10.0  # how many arms' worth of weight that guess has
+_TAIL = 12.0  # degrees of freedom of the prior
+_FASTEST = 3.0  # the most by which the fitted spread is multiplied or divided in a block; a full step can oscillate
 _OWN_NOISE = 8.0  # scores before an arm's own variance counts as much as the pooled one
-_LOW = 1.5
+_HOPE = 1.2  # 8/π would make `edge` exact at a gap of zero; less measures better, as leaders are overrated
 
 
 class Levels:
@@ -54,7 +55,7 @@ class Standings(NamedTuple):
     def edge(self, arm: int, opponent: int, board: Board) -> float:
         """Roughly the opponent's mean lead given that it has one, since a bet matters only if its arm is behind."""
         gap = board.estimate[opponent] - board.estimate[arm] + (0.0 if arm == board.now.leader else self.epsilon)
-        return float(gap + math.sqrt(gap * gap + _LOW * (board.error[arm] + board.error[opponent]))) / 2
+        return float(gap + math.sqrt(gap * gap + _HOPE * (board.error[arm] + board.error[opponent]))) / 2
 
     def centre_of(self, arm: int, opponent: int, w: float, board: Board) -> float:
         return self.rate(w * board.estimate[opponent] + (1 - w) * board.estimate[arm])
@@ -154,7 +155,8 @@ def _shrink(self: Standings, estimate: Floats, error: Floats) -> None:
             squared_weights += weight * weight
     if weights > 0:
         levels.centre = total / weights
-    levels.spread = max(excess / squared_weights, guess / 2)
+    fitted = min(max(excess / squared_weights, levels.spread / _FASTEST), levels.spread * _FASTEST)
+    levels.spread = max(fitted, guess / 2)
     for arm in range(len(estimate)):
         n = self.sums[0, arm]
         deviation = self.sums[1, arm] / n - levels.centre if n > 0 else 0.0

@@ -16,6 +16,9 @@ from armwise.numerics.state import Flags, Floats, Ints, integers
 
 MOST_AT_RISK = 0.95  # the share of its wealth that one bet can lose
 
+KEPT = 0.01  # the share that a bet on unbounded scores of unknown spread cannot lose
+
+_RESERVE = 3.0  # nats that an arm's wealth can lose at first before the bets against it shrink
 _ACCOUNTS = 16  # opponents whose gains are kept; forgetting the least recent one only weakens the evidence
 
 
@@ -27,7 +30,7 @@ class Wealth(NamedTuple):
     holder: Ints  # the opponent of each account
     used: Ints  # when each account was last used
     exposure: Floats  # [account, arm]: the gain's slope in Δ
-    curve: Floats  # Σ stake², where the gain is Σ ln(1 + stake·Δ) rather than a line
+    curve: Floats  # Σ stake², where the gain is Σ `_bent`(stake·Δ) rather than a line
     offset: Floats  # the gain at Δ = 0, which totals can make negative
     cleared: Flags  # the arm was shown not to beat the holder by epsilon
 
@@ -49,16 +52,25 @@ class Wealth(NamedTuple):
     def earn(self, arm: int, payoff: float, board: Board) -> bool:
         """Multiply the arm's wealth by 1 + payoff, and say whether that newly rules it out."""
         self.log[arm] += math.log1p(payoff)
-        if self.log[arm] < self.threshold or board.out[arm]:
+        if not self.log[arm] >= self.threshold or board.out[arm]:
             return False
         board.out[arm], board.open[arm] = True, False
         return True
 
+    def nerve(self, arm: int, draws: float, board: Board) -> float:
+        """The share of the usual stake to bet after so many draws of the arm.
+
+        A runner-up loses wealth for as long as the leader is a worse arm, and would have to win it all back. So only
+        the part above a floor is staked, and the floor sinks as slowly as a mixture over stakes would lose.
+        """
+        above = (1 - board.need[arm]) * self.threshold + _RESERVE + math.log1p(draws / 20) / 2
+        return max(1 - math.exp(-max(above, 0.0)), 0.1)
+
     def gain(self, slot: int, arm: int, gap: float) -> float:
         exposure = self.exposure[slot, arm]
-        if self.curve[slot, arm] > 0:  # Jensen's inequality, as ln(1 + x) / x is convex
+        if self.curve[slot, arm] > 0:  # Jensen's inequality, as `_bent`(x) / x is convex
             stake = self.curve[slot, arm] / exposure
-            return float(exposure / stake * math.log1p(stake * gap))
+            return float(exposure / stake * _bent(stake * gap))
         return float(self.offset[slot, arm] + exposure * gap)
 
     def judge(self, arm: int, slot: int, board: Board) -> None:
@@ -91,11 +103,18 @@ class Wealth(NamedTuple):
             if self.holder[slot] == arm and self.exposure[slot, rival] > 0:
                 exposure, curve = self.exposure[slot, rival], self.curve[slot, rival]
                 if curve > 0:
-                    gap = math.expm1(min(need * curve / exposure**2, 700.0)) * exposure / curve
+                    rise = math.expm1(min(need * curve / exposure**2, 700.0))
+                    room = 1 - KEPT * (1 + rise)
+                    gap = rise / room * exposure / curve if room > 0 else math.inf
                 else:
                     gap = (need - self.offset[slot, rival]) / exposure
                 return float(min(gap, self.epsilon) if self.cleared[slot, rival] else gap)
         return math.inf
+
+
+@kernel
+def _bent(x: float) -> float:
+    return math.log1p(x) - math.log1p(KEPT * x)
 
 
 @kernel

@@ -21,7 +21,7 @@ class Family(Protocol):
     def weight(self, n: float, squares: float) -> float:
         """The arm's weight when two arms are fitted with one mean."""
 
-    def fits(self, n: float, squares: float, cubes: float) -> bool:
+    def fits(self, n: float, average: float, squares: float, cubes: float) -> bool:
         """Whether the scores so far are enough to rely on the model."""
 
     def support(self) -> tuple[float, float]:
@@ -67,7 +67,7 @@ class Belief(NamedTuple):
         return self.family.log_mixture(self.pulls[arm], self.average[arm], self.squares[arm], mean)
 
     def trusts(self, arm: int) -> bool:
-        return self.family.fits(self.pulls[arm], self.squares[arm], self.cubes[arm])
+        return self.family.fits(self.pulls[arm], self.average[arm], self.squares[arm], self.cubes[arm])
 
     def meeting(self, leader: int, rival: int, margin: float) -> float:
         """Roughly the likeliest mean for the leader if the rival's is `margin` above it; exact when that is 0."""

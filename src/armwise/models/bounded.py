@@ -41,7 +41,7 @@ class UnitInterval(NamedTuple):
     def weight(self, n: float, squares: float) -> float:
         return n
 
-    def fits(self, n: float, squares: float, cubes: float) -> bool:
+    def fits(self, n: float, average: float, squares: float, cubes: float) -> bool:
         return n > 0
 
     def support(self) -> tuple[float, float]:

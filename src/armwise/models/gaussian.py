@@ -8,7 +8,7 @@ from armwise.errors import real_number
 from armwise.models.model import LARGEST_REWARD, Model
 from armwise.numerics.parts import part
 
-_FEWEST = 10  # scores before an estimated variance is used
+_FEWEST = 20  # scores before an estimated variance is used
 _CONSTANT = 2000  # equal scores before an arm is taken to have no noise, rather than rare rewards
 _PER_SKEW = 25  # Cochran's rule for the normal approximation: n ≥ 25·skewness²
 
@@ -38,10 +38,10 @@ class Normal(NamedTuple):
     def weight(self, n: float, squares: float) -> float:
         return n * n / squares if math.isnan(self.noise_variance) and squares > 0 else n
 
-    def fits(self, n: float, squares: float, cubes: float) -> bool:
+    def fits(self, n: float, average: float, squares: float, cubes: float) -> bool:
         if not math.isnan(self.noise_variance):
             return n > 0
-        if squares == 0:
+        if squares <= 1e-14 * n * average * average:  # no more than rounding
             return n >= _CONSTANT
         return n >= _FEWEST and _PER_SKEW * (cubes / squares) ** 2 <= squares
 
@@ -54,7 +54,7 @@ class Gaussian(Model):
     """Rewards with no known bounds: revenue, latency, a log likelihood.
 
     With `noise_sd`, guarantees cover any noise that is sub-Gaussian with that scale. Without it they are exact for
-    Gaussian noise and approximate otherwise, and an arm is not judged until it has ten rewards and 25 times their
+    Gaussian noise and approximate otherwise, and an arm is not judged until it has 20 rewards and 25 times their
     squared skewness, or 2,000 if they are all the same.
     """
 

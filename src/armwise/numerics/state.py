@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 def scalars(layout: type[T], **values: float) -> T:
     """A mutable record with the annotated fields of `layout`, zero unless given. Compiled code can assign to it."""
+    if clashes := layout.__annotations__.keys() & dir(np.void):
+        raise TypeError(f"{layout.__name__}: uncompiled, NumPy's own {sorted(clashes)} would hide these fields.")
     record = np.zeros(1, (np.record, np.dtype(list(layout.__annotations__.items()), align=True)))[0]
     for name, value in values.items():
         record[name] = value

@@ -13,11 +13,7 @@ from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats
 from armwise.policies.policy import Strategy
 
-_TRICKLE = 0.03  # of its usual weight for an arm that is not open, and of the open arms' weight for all of them
-_Z = 4.0
-_NEED = 0.0
-_POW = 0.0
-_LW = 1.0
+_TRICKLE = 0.03  # of its usual weight for an arm that is not open; all such arms get at most this much of the rest
 
 
 @part
@@ -51,15 +47,21 @@ class Allocator(NamedTuple):
 
 
 @kernel
+def distance(arm: int, epsilon: float, board: Board) -> float:
+    """The squared number of standard errors by which the arm falls short of beating the leader by epsilon."""
+    leader = board.now.leader
+    gap = max(board.estimate[leader] - board.estimate[arm] + epsilon, 0.0)
+    return float(gap * gap / (board.error[leader] + board.error[arm]))
+
+
+@kernel
 def contested_shares(epsilon: float, board: Board, out: Floats) -> None:
-    """Weight each rival by how close to the leader it could be, and the leader by the root of their squares."""
+    """Weight each rival by its closeness and the evidence it lacks, and the leader by the root of their squares."""
     leader, live, squares, closed = board.now.leader, 0.0, 0.0, 0.0
     for arm in range(len(out)):
-        gap = max(board.estimate[leader] - board.estimate[arm] + epsilon, 0.0)
-        error = board.error[leader] + board.error[arm]
-        out[arm] = 0.0 if arm == leader else 1 / (1 + gap * gap / (_Z * error)) / error**_POW
+        out[arm] = 0.0 if arm == leader else 1 / (1 + distance(arm, epsilon, board) / 2)
         if board.open[arm]:
-            out[arm] *= max(board.need[arm], 0.1) ** _NEED
+            out[arm] *= max(board.need[arm], 0.1) ** 0.75
             live, squares = live + out[arm], squares + out[arm] ** 2
         else:
             closed += out[arm]
@@ -67,7 +69,7 @@ def contested_shares(epsilon: float, board: Board, out: Floats) -> None:
     for arm in range(len(out)):
         if not board.open[arm]:
             out[arm] *= trickle
-    out[leader] = _LW * math.sqrt(squares) if squares > 0 else 1.0
+    out[leader] = math.sqrt(squares) if squares > 0 else 1.0
     normalise(out)
 
 

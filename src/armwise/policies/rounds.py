@@ -1,5 +1,6 @@
-"""Try each open arm once, in a random order, and repeat."""
+"""Try the open arms once each, in a random order, and repeat."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,16 +11,17 @@ from armwise.models.belief import Belief
 from armwise.numerics.draws import below
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
-from armwise.policies.betting import contested_shares
+from armwise.policies.betting import contested_shares, distance
 from armwise.policies.policy import Strategy
 
 _REVISIT = 32  # without examples, ruled-out arms share one round in this many
+_RAREST = 0.1  # the least share of rounds that an open arm joins
 
 
 class Lap:
     started: int  # rounds so far
-    size: int
-    left: int  # members not yet handed out, which come first in the queue
+    members: int
+    left: int  # of them not yet handed out, which come first in the queue
     revisited: int  # the last closed arm to be let in
 
 
@@ -29,6 +31,7 @@ class Runner(NamedTuple):
     examples: int  # 0 if there are none
     exact: bool
     lap: Lap
+    credit: Floats  # towards each arm's next turn
     queue: Ints
     place: Ints  # of each arm in the queue
 
@@ -36,7 +39,7 @@ class Runner(NamedTuple):
         lap = self.lap
         if lap.left == 0:
             _start(self, board)
-        board.now.probability = 1 / lap.size
+        board.now.probability = 1 / lap.members
         board.now.tag = 2 * (lap.started - 1) + (lap.left == 1)
         return int(self.queue[below(lap.left, rng)])
 
@@ -56,22 +59,34 @@ class Runner(NamedTuple):
 
 @kernel
 def _start(self: Runner, board: Board) -> None:
-    lap, arms = self.lap, len(board.open)
+    lap, arms, leader = self.lap, len(board.open), board.now.leader
     lap.started += 1
     lap.left = 0
+    closest = math.inf
+    for arm in range(arms):
+        if board.open[arm] and arm != leader:
+            closest = min(closest, distance(arm, self.epsilon, board))
+    # Distant rivals wait while the leader is being found, unless the examples could run out on them.
+    patient = self.examples == 0 or 4 * lap.started < self.examples
     for arm in range(arms):
         # A total over the listed examples needs them all, even from an arm that is within epsilon of today's leader.
-        if board.open[arm] or arm == board.now.leader or (self.exact and not board.out[arm]):
+        if arm == leader or (self.exact and not board.out[arm]):
             _enter(self, arm)
+        elif board.open[arm]:
+            pace = 2 * ((1 + closest) / (1 + distance(arm, self.epsilon, board))) ** 2 if patient else 1.0
+            self.credit[arm] += max(pace, _RAREST) if pace < 1 else 1.0
+            if self.credit[arm] >= 1:
+                self.credit[arm] -= 1
+                _enter(self, arm)
     if self.examples == 0 and lap.started % _REVISIT == 0:
         most = 2 * lap.left
         for _ in range(arms):
             if lap.left == most:
                 break
             lap.revisited = (lap.revisited + 1) % arms
-            if not board.open[lap.revisited] and lap.revisited != board.now.leader:
+            if not board.open[lap.revisited] and lap.revisited != leader:
                 _enter(self, lap.revisited)
-    lap.size = lap.left
+    lap.members = lap.left
 
 
 @kernel
@@ -82,7 +97,10 @@ def _enter(self: Runner, arm: int) -> None:
 
 @dataclass(frozen=True)
 class Rounds(Strategy):
-    """Give each arm that is still in contention one turn a round, in a random order. A round shares one example."""
+    """Give the arms that are still in contention one turn a round, in a random order. A round shares one example.
+
+    Arms far behind sit some rounds out, since they are beaten sooner once the true leader is known.
+    """
 
     name = "rounds"
     design = "rounds"
@@ -92,4 +110,4 @@ class Rounds(Strategy):
 
     def build(self, setup: Setup) -> Runner:
         queue, place = integers((2, setup.arms))
-        return Runner(setup.epsilon, setup.examples or 0, setup.exact, scalars(Lap), queue, place)
+        return Runner(setup.epsilon, setup.examples or 0, setup.exact, scalars(Lap), np.zeros(setup.arms), queue, place)
