@@ -49,7 +49,7 @@ def test_a_study_depends_on_the_seed_and_not_on_threads():
 @pytest.mark.parametrize(("batch", "delay"), [(1, (0, 0)), (25, (0, 0)), (1, (9, 9)), (4, (2, 30))])
 def test_the_first_run_makes_the_choices_of_a_live_experiment(plain, policy, batch, delay):
     problem, log = watched(EASY)
-    runs = aw.simulate(problem, policies=policy, runs=1, batch=batch, delay=delay, seed=7)[policy]
+    runs = aw.simulate(problem, policies=policy, runs=1, budget=5000, batch=batch, delay=delay, seed=7)[policy]
     live, due = aw.Experiment(range(3), model=aw.Bernoulli(), policy=policy, seed=7), {}
     for id, (arm, reward) in enumerate(log):
         assert not live.done
