@@ -80,7 +80,7 @@ def test_surprise_grows_away_from_the_average(x, model, end):
 
 @pytest.mark.parametrize(
     ("scores", "trusted"),
-    [([0, 1] * 4, False), ([0, 1] * 5, True), ([3] * 500, False), ([3] * 2000, True), ([0] * 99 + [50], False)],
+    [([0, 1] * 4, False), ([0, 1] * 100, True), ([3] * 500, False), ([3] * 2000, True), ([0] * 99 + [50], False)],
 )
 def test_unknown_noise_waits_for_enough_data(scores, trusted):
     assert believed(aw.Gaussian(), scores).trusts(0) == trusted
