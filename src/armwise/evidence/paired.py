@@ -114,8 +114,8 @@ def _top_two(self: Paired, board: Board) -> tuple[int, int]:
 def _bet(self: Paired, arm: int, opponent: int, slot: int, board: Board) -> None:
     wealth, d = self.wealth, self.scores[opponent] - self.scores[arm]
     past, edge = self.differences, self.standings.edge(arm, opponent, board)
-    rounds = past.pulls[arm]
-    squared = past.squares[arm] + rounds * past.average[arm] ** 2
+    rounds, mean = past.pulls[arm], past.average[arm]
+    squared = past.squares[arm] + rounds * mean * mean
     ready = past.trusts(arm)
     past.learn(arm, d)
     if self.standings.bounded:
@@ -125,6 +125,7 @@ def _bet(self: Paired, arm: int, opponent: int, slot: int, board: Board) -> None
             null, reach = min(_most_ahead(self, arm, opponent, self.current.closed) / left, 1.0), self.population / left
             if null <= -1:
                 return
+        edge = max(edge, (rounds * mean - math.sqrt(squared) / 2) / (rounds + 1))  # a wide gap outruns the prior
         square = (squared + 1) / (rounds + 1) + null * null  # as if one round had shown the widest difference
         stake = min(max(edge - null, 0.0) / square, MOST_AT_RISK / (1 + null))
         wealth.log[arm] += math.log1p(stake * (d - null))
