@@ -47,7 +47,7 @@ def test_every_policy_and_model_names_the_best_arm(policy, model, minimize):
     result = experiment.result()
     assert (result.answer, result.contenders, result.stopped) == (best, [best], "decided")
     assert (result.samples, experiment.arms_left, experiment.can_ask) == (decision.id + 1, 1, False)
-    assert experiment.ask()[1:3] == (best, 1.0)
+    assert experiment.ask() == aw.Decision(decision.id + 1, best, 1.0)
 
 
 @pytest.mark.parametrize("policy", POLICIES)

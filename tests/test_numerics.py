@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special
 
+from armwise.numerics.compilation import call
 from armwise.numerics.divergences import bernoulli_divergence, least_growth, log_add, log_beta
 from armwise.numerics.draws import locate, lowest, normalise
 from armwise.numerics.parts import part
@@ -81,13 +82,33 @@ def test_one_buffer_saves_and_restores_all_that_can_change():
     assert kept is constant
 
 
-def test_a_method_name_has_one_signature():
-    class One(NamedTuple):
-        def method_of_a_test(self, x): ...
+@part
+class Scaler(NamedTuple):
+    apply: float
 
-    class Other(NamedTuple):
-        def method_of_a_test(self, y): ...
+    def twice(self):
+        return 2 * self.apply
 
-    part(One)
-    with pytest.raises(TypeError, match="must take"):
-        part(Other)
+
+@part
+class Adder(NamedTuple):
+    twice: float
+
+    def apply(self, x, y=1.0):
+        return self.twice + x + y
+
+
+def use_both(scaler, adder):
+    return adder.apply(scaler.twice()) + adder.twice
+
+
+def test_parts_may_reuse_each_others_names():
+    assert call(use_both, Scaler(3.0), Adder(10.0)) == use_both(Scaler(3.0), Adder(10.0)) == 27
+
+
+def test_a_scalar_cannot_take_a_name_that_numpy_would_hide():
+    class Layout:
+        size: int
+
+    with pytest.raises(TypeError, match="size"):
+        scalars(Layout)

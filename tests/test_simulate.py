@@ -14,7 +14,7 @@ EASY = bernoulli([0.2, 0.8, 0.5])
 
 
 def outcomes(runs):
-    return [column.tolist() for column in dataclasses.astuple(runs)]
+    return [values.tolist() for values in (runs.samples, runs.answer, runs.decided, runs.correct)]
 
 
 def watched(problem):

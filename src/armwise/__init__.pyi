@@ -8,11 +8,14 @@ from .experiment.decisions import Decisions as Decisions
 from .experiment.decisions import Split as Split
 from .experiment.experiment import Experiment as Experiment
 from .goals.best import Best as Best
+from .goals.earn import Earn as Earn
 from .jobs.evaluation import EvaluationError as EvaluationError
 from .jobs.find import find as find
 from .jobs.simulate import simulate as simulate
 from .models.bernoulli import Bernoulli as Bernoulli
 from .models.bounded import Bounded as Bounded
+from .models.events import Exponential as Exponential
+from .models.events import Poisson as Poisson
 from .models.gaussian import Gaussian as Gaussian
 from .results.result import Result as Result
 from .results.study import Study as Study

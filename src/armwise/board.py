@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwise.goals.best import Best
+from armwise.goals.catalog import Goal
+from armwise.goals.earn import Earn
 from armwise.models.model import Model
 from armwise.numerics.parts import part
 from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
@@ -22,9 +23,20 @@ class Setup:
 
     arms: int
     model: Model
-    goal: Best
+    goal: Goal
     examples: int | None = None
     exact: bool = False
+    compiles: bool = True  # False if a user's policy is plain Python
+
+    @property
+    def earns(self) -> bool:
+        return isinstance(self.goal, Earn)
+
+    @property
+    def earn(self) -> Earn:
+        """The goal, for a part that serves earning alone."""
+        assert isinstance(self.goal, Earn)
+        return self.goal
 
     @property
     def epsilon(self) -> float:
@@ -34,6 +46,7 @@ class Setup:
 
 class Now:
     asked: int  # decisions and splits so far, which is the next id
+    rounds: float  # decisions that were not cancelled, and the units in totals
     heard: int  # how many of them have been settled, in any order
     folded: int  # those before this id are in the evidence
     probability: float  # of the choice being made; NaN if the policy leaves it to `shares`
@@ -51,6 +64,7 @@ class Board(NamedTuple):
     now: Now
     pending: Ints  # asks of each arm that the policy has not learned from
     received: Ints  # rewards of each arm
+    eligible: Flags  # may be chosen now; at least one is
     out: Flags  # ruled out
     open: Flags  # neither ruled out nor shown to be within epsilon of the leader
     estimate: Floats  # each arm's standing; only differences mean anything
@@ -82,4 +96,4 @@ def new_board(arms: int) -> Board:
     flags = np.zeros(arms, bool)
     estimate, error, need = np.zeros(arms), np.full(arms, FIRST_ERROR), np.ones(arms)
     allocation = np.zeros((ALLOCATIONS, arms))
-    return Board(now, integers(arms), integers(arms), flags, ~flags, estimate, error, need, allocation)
+    return Board(now, integers(arms), integers(arms), ~flags, flags, ~flags, estimate, error, need, allocation)

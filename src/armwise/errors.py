@@ -29,7 +29,8 @@ def real_number(
     name: str, value: object, *, above: float = -math.inf, least: float = -math.inf, below: float = math.inf
 ) -> float:
     """Return the argument `name` as a finite float inside the given limits, or refuse it."""
-    number = float(value) if isinstance(value, numbers.Real) and not isinstance(value, bool) else math.nan
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    number = float(value) if real and abs(value) < 1e308 else math.nan  # type: ignore[arg-type]
     if above < number < below and number >= least:
         return number
     limits = {"above": above, "of at least": least, "below": below}

@@ -9,9 +9,11 @@ from armwise.evidence.betting import betting
 from armwise.evidence.counts import THRESHOLDS, counts
 from armwise.evidence.paired import paired
 from armwise.evidence.rule import Evidence
+from armwise.evidence.watch import watch
 
 _STEADY = "they are independent and each arm's mean is steady"
 _DRIFTING = "each comes from a new unit and one arm is best at every moment (all means may drift)"
+_TOGETHER = "each comes from a new unit and the gaps between arms are steady (all means may drift together)"
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,14 @@ class Rule:
     design: str  # of the policies that it suits
     build: Callable[[Setup], Evidence]
 
-    def assumption(self, setup: Setup, had_totals: bool) -> str:
+    def assumption(self, setup: Setup, had_totals: bool, gaps: bool) -> str:
+        """`gaps` says that the claim bounds the size of a gap, and not only its sign."""
         if setup.exact:
             return "an arm always gets the same score on the same example"
         if setup.examples is not None:
             return "the examples are a random sample of those to come"
         drifts = self.design == "allocations" or (self.design == "rounds" and setup.model.bounded and not had_totals)
-        return _DRIFTING if drifts else _STEADY
+        return (_TOGETHER if gaps else _DRIFTING) if drifts else _STEADY
 
 
 def _counts(threshold: str, setup: Setup) -> Evidence:
@@ -39,6 +42,8 @@ RULES = {
 }
 
 
-def rule_for(design: str) -> Rule:
+def rule_for(design: str, setup: Setup) -> Rule:
     """The strongest proven rule for a design. The choice never depends on results."""
+    if setup.earns:
+        return Rule("free", watch)
     return RULES[{"allocations": "betting", "rounds": "paired", "free": "counts"}[design]]

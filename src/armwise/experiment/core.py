@@ -9,8 +9,10 @@ import numpy as np
 from armwise.board import NO_TAG
 from armwise.experiment import steps
 from armwise.experiment.definition import Definition
+from armwise.experiment.engine import Engine
 from armwise.experiment.ledger import SPLIT, grown, new_ledger
 from armwise.experiment.totals import as_batch
+from armwise.models.quadrature import new_quadrature
 from armwise.numerics.compilation import boxed, call, compiled
 from armwise.numerics.state import Floats, Ints
 
@@ -29,14 +31,16 @@ class Core:
         self.weights: dict[int, Floats] = {}  # of each split
         self.totals: dict[int, Floats] = {}
         self._unfolded: set[int] = set()  # splits whose totals have come
-        self._attach()
+        self._attach(self.engine)
 
-    def _attach(self) -> None:
-        self._box = boxed(self.engine)
-        self._advance = compiled(steps.advance, self._box, 0, 0)
+    def _attach(self, engine: Engine) -> None:
+        box = boxed(engine, self.definition.setup.compiles)
         # A memoryview reads and writes one item several times faster than its array.
-        self.arm, self.tag, self.probability, self.reward, _, self._arrival = (a.data for a in self.engine.ledger)
-        self._rows = len(self.arm)
+        arm, tag, probability, reward, _, arrival = (column.data for column in engine.ledger)
+        self._advance = compiled(steps.advance, box, 0, 0)
+        # No call lies between these lines, so Ctrl-C cannot leave them on two different ledgers.
+        self.engine, self.box, self._rows = engine, box, arm.shape[0]  # type: ignore[index]
+        self.arm, self.tag, self.probability, self.reward, self._arrival = arm, tag, probability, reward, arrival
 
     def advance(self, asks: int = 0) -> int:
         """Take in what has been settled, then make up to `asks` decisions. Return the id of the first."""
@@ -46,7 +50,7 @@ class Core:
         if self._unfolded:
             self._fold_totals()
         try:
-            self.asked = int(self._advance(self._box, self.heard, asks))
+            self.asked = int(self._advance(self.box, self.heard, asks))
         except BaseException:  # Ctrl-C may land between the call and the assignment
             self.asked = int(self.engine.board.now.asked)
             raise
@@ -62,31 +66,53 @@ class Core:
         ledger.reward[ids], self.heard = rewards, heard
 
     def settle_totals(self, id: int, table: Floats) -> None:
+        setup = self.definition.setup
+        batch = as_batch(table, setup.model, setup.goal.minimize)
+        arrive = compiled(steps.arrive_totals, self.box, batch)
+        self.advance()
         self.totals[id] = table
         self._unfolded.add(id)
         self.settle(id, 0.0)
+        arrive(self.box, batch)
 
     def split(self) -> int:
         """Record the policy's split under the next id."""
         id, now = self.advance(), self.engine.board.now
-        weights = np.zeros(self.definition.setup.arms)
-        if now.answer >= 0:
-            weights[now.answer] = 1.0
-        elif not call(steps.write_shares, self._box, weights):
-            weights = self._rehearse()
+        self.weights[id] = self._shares()
         self._grow(id + 1)
-        self.weights[id] = weights
         now.tag, now.probability = NO_TAG, math.nan
-        self.engine.record(SPLIT)
-        self.asked += 1
+        try:
+            self.engine.record(SPLIT)
+        finally:
+            self.asked = int(now.asked)
         return id
+
+    def _shares(self) -> Floats:
+        setup, method, board = self.definition.setup, self.definition.policy.split, self.engine.board
+        weights = np.zeros(setup.arms)
+        if board.now.answer >= 0:
+            weights[board.now.answer] = 1.0
+        elif setup.earns and setup.model.vague and not board.received[board.eligible].all():
+            weights = board.eligible / np.count_nonzero(board.eligible)
+        elif method == "shares":
+            call(steps.write_shares, self.box, weights)
+        else:
+            if method == "rehearsal":
+                weights = self._rehearse()
+            else:
+                call(steps.write_chances_of_best, self.box, new_quadrature(setup.arms), weights)
+            if setup.earns:
+                floor = setup.earn.min_share * board.eligible
+                above = np.maximum(weights - floor, 0) if method == "rehearsal" else weights
+                weights = floor + (1 - floor.sum()) * above / max(above.sum(), 1e-300)
+        return weights
 
     @contextmanager
     def reviewed(self) -> Iterator[float]:
         """Bring the board up to date for the length of the block, and give the best guess's shortfall in scores."""
         self.advance()
         with self._undone():
-            yield call(steps.review, self._box)
+            yield call(steps.review, self.box)
 
     @contextmanager
     def _undone(self) -> Iterator[None]:
@@ -106,13 +132,12 @@ class Core:
 
     def _fold_totals(self) -> None:
         setup, now = self.definition.setup, self.engine.board.now
-        self._advance(self._box, self.heard, 0)
+        self._advance(self.box, self.heard, 0)
         while (id := int(now.folded)) in self._unfolded:
             batch = as_batch(self.totals[id], setup.model, setup.goal.minimize)
-            call(steps.fold_totals, self._box, batch, self.weights[id])
+            call(steps.fold_totals, self.box, batch, self.weights[id])
             self._unfolded.remove(id)
 
     def _grow(self, rows: int) -> None:
         if rows > self._rows:
-            self.engine = self.engine._replace(ledger=grown(self.engine.ledger, rows))
-            self._attach()
+            self._attach(self.engine._replace(ledger=grown(self.engine.ledger, rows)))

@@ -11,10 +11,13 @@ from armwise.evidence.catalog import RULES, Rule, rule_for
 from armwise.experiment.engine import Engine
 from armwise.experiment.ledger import Ledger
 from armwise.goals.best import Best
+from armwise.goals.catalog import Goal
+from armwise.goals.earn import Earn
 from armwise.models.bounded import Bounded
 from armwise.models.model import Model
 from armwise.numerics.state import Words, packed
 from armwise.policies.catalog import resolve
+from armwise.policies.earner import earner
 from armwise.policies.policy import Strategy
 
 MOST_EXAMPLES = 100_000_000
@@ -29,10 +32,14 @@ class Definition:
     def engine(self, ledger: Ledger, rng: np.random.Generator) -> tuple[Engine, Words]:
         """A fresh engine, and the buffer that holds all of its state but the ledger and the generator."""
         setup = self.setup
-        belief = setup.model.belief(setup.arms, setup.goal.minimize)
-        parts, buffer = packed((belief, self.policy.build(setup), self.rule.build(setup), new_board(setup.arms)))
+        belief = knowledge = setup.model.belief(setup.arms, setup.goal.minimize)
+        policy = self.policy.build(setup)
+        if setup.earns:
+            knowledge = setup.model.posterior(setup.arms, setup.goal.minimize, setup.earn.half_life)
+            policy = earner(policy, setup)
+        parts, buffer = packed((belief, knowledge, policy, self.rule.build(setup), new_board(setup.arms)))
         origin, unit = setup.model.scale(setup.goal.minimize)
-        return Engine(origin, unit, setup.examples is not None, *parts, ledger, rng), buffer
+        return Engine(origin, unit, setup.examples is not None, setup.earns, *parts, ledger, rng), buffer
 
 
 def define(
@@ -40,12 +47,16 @@ def define(
 ) -> Definition:
     """Check a user's arguments, and resolve the defaults."""
     goal, model = Best() if goal is None else goal, Bounded() if model is None else model
-    if not isinstance(goal, Best):
-        raise ArmwiseError(f"goal must be a goal such as aw.Best(delta=0.05), not {goal!r}.")
+    if not isinstance(goal, Goal):
+        raise ArmwiseError(f"goal must be a goal such as aw.Best(delta=0.05) or aw.Earn(), not {goal!r}.")
     if not isinstance(model, Model):
         raise ArmwiseError(f"model must be a model such as aw.Bernoulli() or aw.Bounded(0, 1), not {model!r}.")
     if examples is not None:
         examples = whole_number("The number of examples", examples, most=MOST_EXAMPLES)
+    if isinstance(goal, Earn) and (examples is not None or evidence is not None):
+        raise ArmwiseError("Shared examples and evidence rules are for questions such as Best, and Earn asks none.")
+    if isinstance(goal, Earn) and goal.min_share * arms > 1:
+        raise ArmwiseError(f"{arms:,} arms cannot each have a share of {goal.min_share:g}. Lower min_share.")
     if exact and examples is None:
         raise ArmwiseError("exact=True asks for the best total on a list of examples. Give examples, or leave it out.")
     if exact and not model.bounded:
@@ -56,7 +67,7 @@ def define(
     strategy = resolve(policy, setup)
     if evidence is not None and evidence not in RULES:
         raise ArmwiseError(f"There is no evidence rule {evidence!r}. The rules are {', '.join(map(repr, RULES))}.")
-    rule = rule_for(strategy.design) if evidence is None else RULES[evidence]
+    rule = rule_for(strategy.design, setup) if evidence is None else RULES[evidence]
     if rule.design != strategy.design:
         raise ArmwiseError(f"The evidence rule {evidence!r} does not suit the policy {strategy.name!r}. Leave it out.")
     return Definition(setup, strategy, rule)

@@ -1,7 +1,7 @@
 """The compiled heart of an experiment, live or simulated: choose, record, and fold rewards in."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,20 +19,26 @@ class Engine(NamedTuple):
     origin: float
     unit: float
     finite: bool  # there are examples, so nothing is asked after the verdict
+    eager: bool  # the policy learns from rewards as they arrive, rather than in the order of assignment
     belief: Belief  # of the unbroken prefix of settled decisions
+    knowledge: Any  # what the policy believes: a posterior or, for a question, `belief` itself
     policy: Chooser
     evidence: Evidence
     board: Board
     ledger: Ledger
     rng: np.random.Generator
 
-    def decide(self) -> int:
-        """Choose an arm and record it under the next id. After a verdict it is the answer."""
+    def pick(self) -> int:
+        """The next arm, with its probability and tag on the board. After a verdict it is the answer."""
         now = self.board.now
-        if now.answer >= 0:
-            arm, now.probability, now.tag = now.answer, 1.0, NO_TAG
-        else:
-            arm = self.policy.choose(self.belief, self.board, self.rng)
+        if now.answer < 0:
+            return self.policy.choose(self.knowledge, self.board, self.rng)
+        now.probability, now.tag = 1.0, NO_TAG
+        return now.answer
+
+    def decide(self) -> int:
+        """Choose an arm and record it under the next id."""
+        arm = self.pick()
         self.record(arm)
         return arm
 
@@ -41,22 +47,40 @@ class Engine(NamedTuple):
         row = ledger.row(now.asked)
         ledger.arm[row], ledger.tag[row], ledger.probability[row] = arm, now.tag, now.probability
         ledger.reward[row], ledger.heard[row] = math.nan, now.heard
+        self.assign(arm)
+
+    def assign(self, arm: int) -> None:
+        now = self.board.now
         now.asked += 1
         if arm != SPLIT:
+            now.rounds += 1
             self.board.pending[arm] += 1
             if now.tag != NO_TAG:
                 self.policy.assigned(arm, self.board)
 
     def receive(self, id: int, reward: float) -> None:
         """Settle an id that is waiting, with a reward or `CANCELLED`."""
-        now, ledger = self.board.now, self.ledger
+        ledger = self.ledger
         ledger.reward[ledger.row(id)] = reward
-        ledger.arrival[ledger.row(now.heard)] = id
-        now.heard += 1
-        arm = ledger.arm[ledger.row(id)]
-        if reward != CANCELLED and arm != SPLIT:
-            self.board.received[arm] += 1
+        ledger.arrival[ledger.row(self.board.now.heard)] = id
+        self.arrive(ledger.arm[ledger.row(id)], reward)
         self.fold()
+
+    def arrive(self, arm: int, reward: float) -> None:
+        self.board.now.heard += 1
+        if arm == SPLIT:
+            return
+        if reward == CANCELLED:
+            self.board.now.rounds -= 1
+        else:
+            self.board.received[arm] += 1
+        if self.eager:
+            self.teach(arm, reward)
+
+    def teach(self, arm: int, reward: float) -> None:
+        self.board.pending[arm] -= 1
+        everyone = reward != CANCELLED and self.knowledge.hear(arm, (reward - self.origin) / self.unit)
+        self.policy.learned(-1 if everyone else arm, self.knowledge, self.board)
 
     def fold(self) -> None:
         """Learn in the order of assignment, up to the first id that is waiting or the first batch of totals."""
@@ -69,12 +93,12 @@ class Engine(NamedTuple):
                 return
             if arm != SPLIT:
                 score = math.nan if reward == CANCELLED else (reward - self.origin) / self.unit
-                board.pending[arm] -= 1
                 if reward != CANCELLED:
                     self.belief.learn(arm, score)
                 if now.answer < 0:
                     self.evidence.weigh(arm, score, ledger.tag[row], self.belief, board)
-                self.policy.learned(arm, self.belief, board)
+                if not self.eager:
+                    self.teach(arm, reward)
             now.folded += 1
 
     def best_guess(self) -> int:
@@ -90,6 +114,17 @@ class Engine(NamedTuple):
                 now.leader = arm
         return now.leader
 
+    def arrive_totals(self, batch: Belief) -> None:
+        for arm in range(len(batch.pulls)):
+            self.board.now.rounds += batch.pulls[arm]
+            self.board.received[arm] += int(batch.pulls[arm])
+        if self.eager:
+            self.teach_totals(batch)
+
+    def teach_totals(self, batch: Belief) -> None:
+        self.knowledge.hear_totals(batch)
+        self.policy.learned(-1, self.knowledge, self.board)
+
     def fold_totals(self, batch: Belief, weights: Floats) -> None:
         """Learn from the split that `fold` has stopped at."""
         draws = 0.0
@@ -99,6 +134,7 @@ class Engine(NamedTuple):
                 self.belief.merge(arm, batch.pulls[arm], batch.average[arm], batch.squares[arm])
         if self.board.now.answer < 0 and draws > 0:
             self.evidence.weigh_totals(batch, weights, self.belief, self.board)
-        self.policy.learned(-1, self.belief, self.board)
+        if not self.eager:
+            self.teach_totals(batch)
         self.board.now.folded += 1
         self.fold()

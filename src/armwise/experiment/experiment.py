@@ -10,6 +10,7 @@ import numpy as np
 
 from armwise.arms.names import arm_names
 from armwise.errors import ArmwiseError, ConflictError, UnknownIdError, whole_number
+from armwise.experiment.chances import Chances
 from armwise.experiment.core import Core
 from armwise.experiment.decisions import Decision, Decisions, Split, as_objects
 from armwise.experiment.definition import define
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
 
 MOST_ASKS = 10_000_000  # in one call
 
-_new = tuple.__new__
-
 
 class Experiment:
     """Says what to try next, takes rewards in any order, and says when to stop. Threads may share one.
@@ -36,7 +35,7 @@ class Experiment:
 
     Args:
         arms: Two or more names, or any other hashable values.
-        goal: The question. The default is `Best(delta=0.05)`.
+        goal: A question, or `Earn()`. The default is `Best(delta=0.05)`.
         model: What rewards can be. The default is `Bounded(0, 1)`.
         policy: How arms are chosen: "auto", a name, or an object from `aw.policies`.
         seed: The same seed and rewards give the same decisions.
@@ -63,6 +62,7 @@ class Experiment:
         self._core = Core(definition, seeds.policy())
         self._reversals = Reversals(self._core)
         self._lock = threading.Lock()
+        self._lookup = Chances(self._core, self._lock).between
 
     def __repr__(self) -> str:
         return f"<Experiment: {len(self.arms):,} arms, {self.goal}, {self.model}, policy {self.policy.name!r}>"
@@ -76,7 +76,7 @@ class Experiment:
             if self._order is not None:
                 self._require_asked(id)
                 example = int(self._order[core.tag[id] >> 1])
-            return _new(Decision, (id, self.arms[core.arm[id]], core.probability[id], example))
+            return Decision(id, self.arms[core.arm[id]], core.probability[id], example, self._lookup)
 
     def ask_many(self, n: int) -> Decisions:
         """`n` decisions, or fewer if the examples run out."""
@@ -88,7 +88,9 @@ class Experiment:
             ledger, rows = core.engine.ledger, slice(first, core.asked)
             examples = None if self._order is None else self._order[ledger.tag[rows] >> 1]
             ids = np.arange(first, core.asked)
-            return Decisions(ids, self._names[ledger.arm[rows]], ledger.probability[rows].copy(), examples)
+            return Decisions(
+                ids, self._names[ledger.arm[rows]], ledger.probability[rows].copy(), examples, self._lookup
+            )
 
     def tell(self, id: int, reward: float) -> None:
         """Report a decision's reward. Reporting the same one again does nothing; a different one is an error."""
@@ -145,7 +147,7 @@ class Experiment:
 
     @property
     def done(self) -> bool:
-        """Whether the question is decided, or every example has been used and scored."""
+        """Whether the question is decided, the horizon is reached, or every example has been used and scored."""
         with self._lock:
             return is_done(self._core)
 
@@ -153,9 +155,7 @@ class Experiment:
     def can_ask(self) -> bool:
         """Whether another decision could help: the question is open, and examples (if any) are left."""
         with self._lock:
-            self._core.advance()
-            now = self._core.engine.board.now
-            return bool(now.answer < 0 and not now.exhausted)
+            return not (is_done(self._core) or self._core.engine.board.now.exhausted)
 
     @property
     def arms_left(self) -> int:
@@ -168,12 +168,13 @@ class Experiment:
     def result(self) -> Result:
         """The verdict so far. Looking changes nothing, and the guarantee holds however often you look."""
         with self._lock:
-            return result_of(self._core, self._names, self._order, self._reversals)
+            return result_of(self._core, self._names, self._order, self._reversals, self._lookup)
 
     def history(self) -> "pd.DataFrame":
         """A row for each decision, and for each arm of each split."""
         with self._lock:
-            return history_of(self._core, self._names, self._order).frame()
+            history = history_of(self._core, self._names, self._order, self._lookup)
+        return history.frame()
 
     def _require_asked(self, id: int) -> None:
         if id == self._core.asked:

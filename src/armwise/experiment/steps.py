@@ -4,6 +4,7 @@ import math
 
 from armwise.experiment.engine import Engine
 from armwise.models.belief import Belief
+from armwise.models.quadrature import Quadrature
 from armwise.numerics.boxes import opened
 from armwise.numerics.state import Floats
 
@@ -22,19 +23,29 @@ def advance(box: Engine, heard: int, asks: int) -> int:
     return now.asked
 
 
+def arrive_totals(box: Engine, batch: Belief) -> None:
+    opened(box).arrive_totals(batch)
+
+
 def fold_totals(box: Engine, batch: Belief, weights: Floats) -> None:
     opened(box).fold_totals(batch, weights)
 
 
-def write_shares(box: Engine, out: Floats) -> bool:
+def write_shares(box: Engine, out: Floats) -> None:
     engine = opened(box)
-    return engine.policy.shares(engine.belief, engine.board, out)
+    engine.policy.shares(engine.knowledge, engine.board, out)
+
+
+def write_chances_of_best(box: Engine, quadrature: Quadrature, out: Floats) -> None:
+    engine = opened(box)
+    quadrature.chances(engine.knowledge, engine.board.eligible, out)
 
 
 def review(box: Engine) -> float:
     """Bring the board up to date with the best guess as its leader, and bound that arm's shortfall."""
     engine = opened(box)
     guess = engine.best_guess()
+    guess = engine.board.now.leader = engine.knowledge.favourite(guess, engine.board.out, engine.board.estimate)
     if engine.board.now.answer >= 0:
         return math.nan
     return engine.evidence.shortfall(guess, engine.belief, engine.board)

@@ -12,7 +12,7 @@ from armwise.models.model import Model
 from armwise.numerics.divergences import bernoulli_divergence
 from armwise.numerics.state import Floats
 
-MOST_COUNT = 10**15
+MOST_COUNT = 10**12
 _FALSE_ALARM = 1e-6  # the most often that honest counts are refused
 _ROUNDING = 1e-6  # relative slack for sums that were rounded on their way here
 
@@ -41,8 +41,10 @@ def as_batch(table: Floats, model: Model, minimize: bool) -> Belief:
     means = sums / np.maximum(counts, 1)
     batch.pulls[:] = counts
     batch.average[:] = np.where(counts > 0, np.clip(scale.score(means), *batch.family.support()), 0)
-    # Rounding can hide spread, and more spread only weakens the evidence.
-    batch.squares[:] = (np.maximum(squares - sums * means, 0) + 1e-15 * squares * (counts > 1)) / scale.unit**2
+    spread = np.maximum(squares - sums * means, 0)
+    if model.bounded:  # rounding can hide spread, and more spread only weakens the evidence
+        spread += 1e-15 * squares * (counts > 1)
+    batch.squares[:] = spread / scale.unit / scale.unit
     return batch
 
 
@@ -73,6 +75,11 @@ def _read_entry(entry: Any, model: Model) -> tuple[float, float, float]:
         raise ArmwiseError(
             f"Under {model}, no such rewards have squares that sum to {squares:g}. Give the sum of reward², "
             "not a variance."
+        )
+    if model.estimates_noise and 1e-14 * squares < abs(squares - least) < 10 * _ROUNDING * squares:
+        raise ArmwiseError(
+            "Their spread is too small beside their mean to survive rounding in a sum of squares. "
+            "Subtract a fixed baseline from every reward first."
         )
     return count, total, squares
 

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise.experiment.core import Core
+from armwise.experiment.decisions import Lookup
 from armwise.experiment.ledger import SPLIT
 from armwise.experiment.reversals import Reversals
+from armwise.goals.best import Best
 from armwise.models.belief import Belief
 from armwise.numerics.state import Ints
-from armwise.results.history import History
+from armwise.results.history import Deferred, History
 from armwise.results.ranking import Ranking
 from armwise.results.result import Result
 from armwise.results.wording import counted, percent, quoted
@@ -22,17 +24,19 @@ _TOO_FEW = 10  # rewards, below which a contender is named in a note
 def is_done(core: Core) -> bool:
     core.advance()
     now = core.engine.board.now
+    if core.definition.setup.earns:
+        return bool(now.rounds >= (core.definition.setup.earn.horizon or math.inf))
     return bool(now.answer >= 0 or (now.exhausted and now.folded == now.asked))
 
 
-def history_of(core: Core, names: NDArray[Any], order: Ints | None) -> History:
+def history_of(core: Core, names: NDArray[Any], order: Ints | None, lookup: Lookup) -> History:
     ledger, rows = core.engine.ledger, slice(core.asked)
     splits = {id: (weights, core.totals.get(id)) for id, weights in core.weights.items()}
-    columns = ledger.arm[rows], ledger.probability[rows], ledger.reward[rows], ledger.tag[rows]
+    columns = ledger.arm[rows], Deferred(lookup, core.asked), ledger.reward[rows], ledger.tag[rows]
     return History(names, *columns, ledger.arrival[: core.heard], order, splits)
 
 
-def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Reversals) -> Result:
+def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Reversals, lookup: Lookup) -> Result:
     setup, done = core.definition.setup, is_done(core)
     board, scale = core.engine.board, setup.model.scale(setup.goal.minimize)
     with core.reviewed() as bound:
@@ -43,7 +47,7 @@ def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Re
         setup.goal.epsilon if decided else min(bound * abs(scale.unit), high - low if setup.model.bounded else math.inf)
     )
     contenders = ranking.contenders()
-    answer = names[guess] if decided or ranking.belief.pulls.any() else None
+    answer = names[guess] if decided or ranking.has_data else None
     return Result(
         answer=answer,
         decided=decided,
@@ -52,9 +56,9 @@ def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Re
         guarantee=_guarantee(core, answer, decided, len(contenders), shortfall),
         shortfall=shortfall,
         notes=(*_holding(core, decided), *_too_little(ranking, decided), *_traded(ranking, reversals)),
-        stopped="decided" if decided else "examples" if done else None,
+        stopped="decided" if decided else None if not done else "horizon" if setup.earns else "examples",
         _ranking=ranking,
-        _history=history_of(core, names, order),
+        _history=history_of(core, names, order, lookup),
     )
 
 
@@ -64,14 +68,17 @@ def _ranking(core: Core, names: NDArray[Any], guess: int, decided: bool) -> Rank
     out[guess] = False
     others = np.arange(setup.arms) != guess
     order = np.lexsort((-belief.average, -board.estimate, belief.pulls == 0, out, others))
-    samples = board.received + sum(table[0].astype(np.int64) for table in core.totals.values())
-    return Ranking(setup, names, order, out, decided, samples, Belief(belief.family, *map(np.copy, belief[1:])))
+    heard = core.engine.knowledge.moments if setup.earns else belief
+    estimate = np.where(heard.pulls > 0, heard.average, np.nan)
+    snapshot = Belief(belief.family, *map(np.copy, belief[1:]))
+    return Ranking(setup, names, order, out, decided, board.received.copy(), estimate, snapshot)
 
 
 def _guarantee(core: Core, answer: Any, decided: bool, contenders: int, shortfall: float) -> str:
     setup = core.definition.setup
-    assumed = f"{setup.model.assumption}, and that {core.definition.rule.assumption(setup, bool(core.totals))}"
-    if decided:
+    gaps = not decided or setup.goal.epsilon > 0
+    assumed = f"{setup.model.assumption}, and that {core.definition.rule.assumption(setup, bool(core.totals), gaps)}"
+    if decided and isinstance(setup.goal, Best):
         claim = setup.goal.claim(quoted(answer))
     else:
         claim = f"the best arm is among the {counted(contenders, 'contender')}"

@@ -7,6 +7,7 @@ from armwise.arms.names import arm_names
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.experiment import Experiment
 from armwise.goals.best import Best
+from armwise.goals.earn import Earn
 from armwise.jobs.budget import Budget
 from armwise.jobs.evaluation import Scorer
 from armwise.jobs.examples import by_position
@@ -75,6 +76,8 @@ def find(
     # Building the experiment loads or compiles machine code, and LLVM's callbacks would swallow a KeyboardInterrupt.
     with interrupt.listening():
         size = None if indexed is None else indexed.size
+        if isinstance(goal, Earn):
+            raise ArmwiseError("find answers a question, such as Best. To earn, use Experiment(arms, goal=Earn()).")
         experiment = Experiment(names, goal=goal, model=model, policy=policy, seed=seed, examples=size, exact=exact)
         if budget is None and examples is None and experiment.goal.epsilon == 0:
             raise ArmwiseError(

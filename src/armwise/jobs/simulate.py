@@ -1,5 +1,6 @@
 """Compare policies on a problem whose answer is known."""
 
+import math
 import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,9 +12,10 @@ from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.definition import Definition, define
 from armwise.experiment.ledger import new_ledger
 from armwise.experiment.seeds import Seeds
+from armwise.goals.earn import Earn
 from armwise.jobs.trials import Bench, Timing, run_trials
 from armwise.numerics.compilation import boxed, compiled
-from armwise.numerics.state import packed
+from armwise.numerics.state import Ints, packed
 from armwise.problems.problem import Problem
 from armwise.results.study import Runs, Study
 
@@ -29,7 +31,7 @@ def simulate(
     model: Any = None,
     policies: Any = "auto",
     runs: int = 1000,
-    budget: int = 10_000_000,
+    budget: int | None = None,
     batch: int = 1,
     delay: int | tuple[int, int] = 0,
     exact: bool = False,
@@ -45,7 +47,8 @@ def simulate(
         model: What the policies assume. The default is the problem's own.
         policies: Names or objects from `aw.policies`, or a mapping from labels to them.
         runs: Runs of each policy.
-        budget: A run that reaches this many samples ends undecided.
+        budget: For a question, a run that reaches this many samples ends undecided; by default ten million. For
+            `Earn`, the length of a run; by default its horizon, or until the discount leaves a ten-thousandth.
         batch: Rewards arrive together, after every so many asks.
         delay: Asks before a reward arrives, or a pair: for rewards above their arm's mean, and for the others.
         exact: For a table of scores, ask for the best total on its examples.
@@ -59,7 +62,7 @@ def simulate(
             f"problem must come from aw.problems, such as aw.problems.bernoulli(arms=10), not {problem!r}."
         )
     runs, n_jobs = whole_number("runs", runs, most=100_000_000), whole_number("n_jobs", n_jobs)
-    timing, seeds = _timing(budget, batch, delay), Seeds(seed)
+    timing, seeds = _timing(_length(goal) if budget is None else budget, batch, delay), Seeds(seed)
     model = problem.model if model is None else model
     definitions = {
         label: define(problem.arms, goal, model, policy, problem.examples, exact, evidence)
@@ -91,7 +94,11 @@ class _Player(threading.local):
         engine, state = definition.engine(ledger, self.rng)
         world, world_state = packed(problem.world())
         starts = state.copy(), world_state.copy()
-        self.box = boxed(Bench(engine, world, timing, np.zeros(len(ledger.arm)), (state, world_state), starts))
+        self.marks = _marks(timing.budget) if definition.setup.earns else np.zeros(0, np.int64)
+        sign, discount = -1.0 if self.goal.minimize else 1.0, getattr(self.goal, "discount", None) or 1.0
+        held, states = np.zeros(len(ledger.arm)), (state, world_state)
+        bench = Bench(engine, world, timing, sign, discount, np.append(self.marks, -1), held, states, starts)
+        self.box = boxed(bench, definition.setup.compiles)
 
     def play(self, k: int, runs: int) -> tuple[Any, ...]:
         generator: Any = self.rng.bit_generator
@@ -100,13 +107,27 @@ class _Player(threading.local):
         luck = self.seeds.world(k)
         means = self.problem.means(luck, runs)
         streams = luck.integers(2**64, size=(runs, self.problem.arms + 1), dtype=np.uint64)
-        outcomes = np.zeros((runs, 3), np.int64)
+        outcomes, curves = np.zeros((runs, 3), np.int64), np.zeros((runs, len(self.marks)))
+        arguments = self.box, means, streams, outcomes, curves
         with np.errstate(over="ignore"):  # uncompiled, the streams' arithmetic warns that it wraps round
-            compiled(run_trials, self.box, means, streams, outcomes, nogil=True)(self.box, means, streams, outcomes)
+            compiled(run_trials, *arguments, nogil=True)(*arguments)
         samples, answer, decided = outcomes.T
         scores = -means if self.goal.minimize else means
         behind = scores.max(axis=1) - scores[np.arange(runs), answer]
-        return samples, answer, decided == 1, behind <= self.goal.epsilon + 1e-12 * np.abs(scores).max(axis=1)
+        return samples, answer, decided == 1, behind <= self.goal.epsilon + 1e-12 * np.abs(scores).max(axis=1), curves
+
+
+def _length(goal: Any) -> int:
+    if not isinstance(goal, Earn):
+        return 10_000_000
+    if goal.horizon is None and goal.discount is None:
+        raise ArmwiseError("This Earn has no horizon, so say how long a run is with budget=.")
+    return goal.horizon or math.ceil(math.log(1e-4) / math.log(goal.discount or 0))
+
+
+def _marks(length: int) -> Ints:
+    """Where regret curves have their points: evenly on both a plain and a logarithmic axis."""
+    return np.unique(np.r_[np.linspace(1, length, 50), np.geomspace(1, length, 30)].round().astype(np.int64))
 
 
 def _timing(budget: Any, batch: Any, delay: Any) -> Timing:

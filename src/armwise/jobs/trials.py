@@ -1,5 +1,6 @@
 """The simulator's compiled loop: the live engine, fed by a problem's world."""
 
+import math
 from typing import NamedTuple
 
 from armwise.experiment.engine import Engine
@@ -26,12 +27,15 @@ class Bench(NamedTuple):
     engine: Engine
     world: World
     timing: Timing
+    sign: float  # −1 when minimising
+    discount: float
+    marks: Ints  # the numbers of asks after which regret is noted, ending with one that is never reached
     held: Floats  # rewards on their way, by the ledger's rows
     states: tuple[Words, Words]  # the engine's and the world's
     starts: tuple[Words, Words]
 
 
-def run_trials(box: Bench, means: Floats, streams: Streams, outcomes: Ints) -> None:
+def run_trials(box: Bench, means: Floats, streams: Streams, outcomes: Ints, curves: Floats) -> None:
     """One run for each row of `means`. An outcome is (samples, answer or best guess, decided)."""
     bench = opened(box)
     engine = bench.engine
@@ -39,21 +43,29 @@ def run_trials(box: Bench, means: Floats, streams: Streams, outcomes: Ints) -> N
     for run in range(len(means)):
         copy_words(bench.starts[0], bench.states[0])
         copy_words(bench.starts[1], bench.states[1])
-        _play(bench, means[run], streams[run])
+        _play(bench, means[run], streams[run], curves[run])
         outcomes[run, 0] = now.asked
         outcomes[run, 1] = now.answer if now.answer >= 0 else engine.best_guess()
         outcomes[run, 2] = now.answer >= 0
 
 
 @kernel
-def _play(bench: Bench, means: Floats, streams: Streams) -> None:
+def _play(bench: Bench, means: Floats, streams: Streams, curve: Floats) -> None:
     engine, timing = bench.engine, bench.timing
     now, ledger = engine.board.now, engine.ledger
     above = below = 0  # the next id that may hold an undelivered reward of each kind
     prompt = timing.batch == 1 and timing.delay_above == 0 and timing.delay_below == 0
+    best, regret, worth, mark = -math.inf, 0.0, 1.0, 0
+    for mean in means:
+        best = max(best, bench.sign * mean)
     while now.answer < 0 and now.asked < timing.budget and not now.exhausted:
         id, arm = now.asked, engine.decide()
         reward = bench.world.pay(arm, means[arm], id, now.tag >> 1, streams)
+        regret += worth * (best - bench.sign * means[arm])
+        worth = worth * bench.discount if worth > 1e-100 else 0.0
+        if now.asked == bench.marks[mark]:
+            curve[mark] = regret
+            mark += 1
         if prompt:
             engine.receive(id, reward)
             continue

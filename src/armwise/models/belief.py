@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, Protocol
 
 from armwise.numerics.parts import part
-from armwise.numerics.state import Floats
+from armwise.numerics.state import Flags, Floats
 
 _MOST_SKEW = 30.0  # in totals, a mean near zero would otherwise read as endless skew
 
@@ -59,6 +59,16 @@ class Belief(NamedTuple):
         self.squares[arm] += squares + added
         self.average[arm] += step * n
         self.pulls[arm] = before + n
+
+    def hear(self, arm: int, score: float) -> bool:
+        """A question's policy reads the evidence's own belief, which has learned already."""
+        return False
+
+    def hear_totals(self, batch: "Belief") -> None:
+        pass
+
+    def favourite(self, guess: int, out: Flags, estimate: Floats) -> int:
+        return guess
 
     def divergence(self, arm: int, mean: float) -> float:
         return self.family.kl(self.pulls[arm], self.average[arm], self.squares[arm], mean)

@@ -4,19 +4,33 @@ from dataclasses import dataclass
 from typing import Any
 
 from armwise.errors import ArmwiseError
-from armwise.models.bounded import UnitInterval
+from armwise.models.bounded import BetaPrior, UnitInterval, beta_pair
 from armwise.models.model import Model, Scale
 
 
 @dataclass(frozen=True)
 class Bernoulli(Model):
-    """Rewards of 0 or 1: a click, a conversion, a right answer."""
+    """Rewards of 0 or 1: a click, a conversion, a right answer.
+
+    `prior` is the (a, b) of a Beta prior on an arm's rate, such as (1, 50) for rates near 2%. Only earning uses it.
+    """
+
+    prior: tuple[float, float] = (1.0, 1.0)
 
     bounded = True
     binary = True
     limits = (0.0, 1.0)
     wanted = "0 or 1 (for other rewards use Bounded(low, high) or Gaussian())"
     assumption = "rewards are 0 or 1"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prior", beta_pair(self.prior))
+
+    def __str__(self) -> str:
+        return "Bernoulli()"
+
+    def prior_on_scores(self, minimize: bool) -> BetaPrior:
+        return BetaPrior(*self.prior[:: -1 if minimize else 1])
 
     def family(self, minimize: bool) -> UnitInterval:
         return UnitInterval(binary=True)

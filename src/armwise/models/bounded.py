@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from armwise.errors import real_number
-from armwise.models.model import LARGEST_REWARD, Model, Scale
+from armwise.models.laws import BetaLaw
+from armwise.models.model import LARGEST_REWARD, Model, Scale, prior_pair
+from armwise.models.posterior import Pool
 from armwise.numerics.divergences import bernoulli_divergence, least_growth, log_add, log_beta
 from armwise.numerics.parts import part
 
@@ -48,18 +50,51 @@ class UnitInterval(NamedTuple):
         return 0.0, 1.0
 
 
+@part
+class BetaPrior(NamedTuple):
+    """A score between 0 and 1 counts as that share of a success, which never understates the doubt."""
+
+    a: float
+    b: float
+
+    def law(self, n: float, average: float, squares: float, pending: float, pool: Pool) -> BetaLaw:
+        ones = n * min(max(average, 0.0), 1.0)
+        if pending == 0:
+            return BetaLaw(self.a + ones, self.b + (n - ones))
+        narrowing = 1 + pending / (self.a + self.b + n)
+        return BetaLaw((self.a + ones) * narrowing, (self.b + (n - ones)) * narrowing)
+
+    def noise(self, n: float, average: float, squares: float, pool: Pool) -> float:
+        mean = self.law(n, average, squares, 0.0, pool).mean()
+        return mean * (1 - mean)
+
+    def pooled(self) -> bool:
+        return False
+
+
+def beta_pair(prior: Any) -> tuple[float, float]:
+    a, b = prior_pair(prior, "(a, b)") or (1.0, 1.0)
+    real_number("The second of prior=(a, b)", b, above=1e-3)
+    return a, b
+
+
 @dataclass(frozen=True)
 class Bounded(Model):
-    """Rewards of any distribution between `low` and `high`. A tighter range needs fewer samples."""
+    """Rewards of any distribution between `low` and `high`. A tighter range needs fewer samples.
+
+    `prior` is the (a, b) of a Beta prior on where an arm's mean lies in that range. Only earning uses it.
+    """
 
     low: float = 0.0
     high: float = 1.0
+    prior: tuple[float, float] = (1.0, 1.0)
 
     bounded = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "low", real_number("low", self.low, above=-LARGEST_REWARD))
         object.__setattr__(self, "high", real_number("high", self.high, above=self.low, below=LARGEST_REWARD))
+        object.__setattr__(self, "prior", beta_pair(self.prior))
 
     def __str__(self) -> str:
         return f"Bounded({self.low:g}, {self.high:g})"
@@ -78,6 +113,9 @@ class Bounded(Model):
 
     def family(self, minimize: bool) -> UnitInterval:
         return UnitInterval(binary=False)
+
+    def prior_on_scores(self, minimize: bool) -> BetaPrior:
+        return BetaPrior(*self.prior[:: -1 if minimize else 1])
 
     def allows(self, reward: Any) -> Any:
         return (reward >= self.low) & (reward <= self.high)

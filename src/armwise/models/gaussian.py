@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from armwise.errors import real_number
-from armwise.models.model import LARGEST_REWARD, Model
-from armwise.numerics.parts import part
+from armwise.models.laws import NormalLaw
+from armwise.models.model import LARGEST_REWARD, Model, prior_pair
+from armwise.models.posterior import Pool
+from armwise.numerics.parts import kernel, part
 
 _FEWEST = 20  # scores before an estimated variance is used
 _CONSTANT = 2000  # equal scores before an arm is taken to have no noise, rather than rare rewards
@@ -49,6 +51,40 @@ class Normal(NamedTuple):
         return -math.inf, math.inf
 
 
+@part
+class NormalPrior(NamedTuple):
+    """A `variance` of NaN is a flat prior, and a `noise_variance` of NaN is estimated."""
+
+    centre: float
+    variance: float
+    noise_variance: float
+
+    def law(self, n: float, average: float, squares: float, pending: float, pool: Pool) -> NormalLaw:
+        noise = self.noise(n, average, squares, pool)
+        if not math.isnan(self.variance):
+            worth = noise / self.variance
+            centre = (worth * self.centre + n * average) / (worth + n)
+            return NormalLaw(centre, math.sqrt(noise / (worth + n + pending)))
+        variance = noise / n if n > 1e-6 else noise + _reach(pool) ** 2
+        return NormalLaw(average if n > 1e-6 else pool.middle, math.sqrt(variance / (1 + pending * variance / noise)))
+
+    def noise(self, n: float, average: float, squares: float, pool: Pool) -> float:
+        """Unless it is known, each arm is credited with one score as extreme as any arm's, in case those are rare."""
+        if not math.isnan(self.noise_variance):
+            return self.noise_variance
+        if pool.high == pool.low:
+            return 1.0 if math.isnan(self.variance) else self.variance
+        return (squares + _reach(pool) ** 2) / (n + 1)
+
+    def pooled(self) -> bool:
+        return math.isnan(self.variance) or math.isnan(self.noise_variance)
+
+
+@kernel
+def _reach(pool: Pool) -> float:
+    return max(pool.high - pool.middle, pool.middle - pool.low, 1e-9 * abs(pool.middle), 1e-100)
+
+
 @dataclass(frozen=True)
 class Gaussian(Model):
     """Rewards with no known bounds: revenue, latency, a log likelihood.
@@ -56,13 +92,21 @@ class Gaussian(Model):
     With `noise_sd`, guarantees cover any noise that is sub-Gaussian with that scale. Without it they are exact for
     Gaussian noise and approximate otherwise, and an arm is not judged until it has 20 rewards and 25 times their
     squared skewness, or 2,000 if they are all the same.
+
+    `prior` is the (mean, standard deviation) of a normal prior on an arm's mean; by default it is flat. Only earning
+    uses it.
     """
 
     noise_sd: float | None = None
+    prior: tuple[float, float] | None = None
 
     wanted = f"a finite number, at most {LARGEST_REWARD:g} in size"
 
+    def __str__(self) -> str:
+        return "Gaussian()" if self.noise_sd is None else f"Gaussian(noise_sd={self.noise_sd:g})"
+
     def __post_init__(self) -> None:
+        object.__setattr__(self, "prior", prior_pair(self.prior, "(mean, sd)", -LARGEST_REWARD))
         if self.noise_sd is not None:
             noise_sd = real_number("noise_sd", self.noise_sd, above=1 / LARGEST_REWARD, below=LARGEST_REWARD)
             object.__setattr__(self, "noise_sd", noise_sd)
@@ -83,3 +127,7 @@ class Gaussian(Model):
 
     def family(self, minimize: bool) -> Normal:
         return Normal(self.noise_variance)
+
+    def prior_on_scores(self, minimize: bool) -> NormalPrior:
+        mean, sd = self.prior or (0.0, math.nan)
+        return NormalPrior(-mean if minimize else mean, sd * sd, self.noise_variance)

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, real_number
 from armwise.models.belief import Belief, Family
+from armwise.models.posterior import Prior, new_posterior
 from armwise.numerics.state import Flags, Floats
 
 LARGEST_REWARD = 1e75  # sums of cubes stay finite
@@ -31,6 +32,7 @@ class Model(ABC):
 
     bounded: ClassVar[bool] = False
     binary: ClassVar[bool] = False
+    independent: ClassVar[bool] = True  # one arm's rewards say nothing of another's, and its posterior is a `Posterior`
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -59,6 +61,18 @@ class Model(ABC):
     @abstractmethod
     def family(self, minimize: bool) -> Family:
         """The compiled formulas, on the scale of scores."""
+
+    @abstractmethod
+    def prior_on_scores(self, minimize: bool) -> Prior:
+        """What earning policies believe before any data. Verdicts and intervals never use it."""
+
+    @property
+    def vague(self) -> bool:
+        """Whether the prior takes its scale from the rewards, so that each arm is tried once first."""
+        return self.prior_on_scores(False).pooled()
+
+    def posterior(self, arms: int, minimize: bool = False, half_life: float | None = None) -> Any:
+        return new_posterior(self.prior_on_scores(minimize), self.belief(arms, minimize), half_life)
 
     def allows(self, reward: Any) -> Any:
         """Whether a float, or each of an array, can be a reward. NaN cannot."""
@@ -100,6 +114,16 @@ class Model(ABC):
     def implied_squares(self, count: int, total: float) -> float | None:
         """The sum of squares to use when totals come without one, if the model can do without."""
         return None
+
+
+def prior_pair(prior: Any, form: str, first_above: float = 1e-3) -> tuple[float, float] | None:
+    """Check the two numbers of a user's prior."""
+    if prior is None:
+        return None
+    if not isinstance(prior, tuple | list) or len(prior) != 2:
+        raise ArmwiseError(f"prior must be a pair {form}, not {prior!r}.")
+    first = real_number(f"The first of prior={form}", prior[0], above=first_above, below=LARGEST_REWARD)
+    return first, real_number(f"The second of prior={form}", prior[1], above=1 / LARGEST_REWARD, below=LARGEST_REWARD)
 
 
 def _as_array(rewards: Any) -> Any:

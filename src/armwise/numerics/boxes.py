@@ -5,7 +5,7 @@ keeps the Python objects that own the memory alive. Compiled code counts no refe
 """
 
 import functools
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from numba import types
 from numba.core.registry import cpu_target
@@ -41,12 +41,18 @@ class Box(int):
         return box
 
 
+class Unboxed(NamedTuple):
+    """Stands in for a box where code runs as plain Python."""
+
+    parts: Any
+
+
 _box_type = functools.cache(BoxType)
 
 
 def opened(box: T) -> T:
     """The parts inside `boxed(parts)`."""
-    return box
+    return cast(T, cast(Unboxed, box).parts)
 
 
 def store(parts: Any, memory: Words) -> None:

@@ -29,7 +29,7 @@ def compiled(function: F, *example: Any, nogil: bool = False) -> F:
 
     The result checks no array's type, so callers must keep to them. With `NUMBA_DISABLE_JIT=1` it is `function`.
     """
-    if numba.config.DISABLE_JIT:
+    if numba.config.DISABLE_JIT or (example and isinstance(example[0], boxes.Unboxed)):
         return function
     return cast(F, _compile(function, tuple(map(numba.typeof, example)), nogil))
 
@@ -39,10 +39,13 @@ def call(function: Callable[..., T], *arguments: Any) -> T:
     return compiled(function, *arguments)(*arguments)
 
 
-def boxed(parts: T) -> T:
-    """Lay a tree of parts out in memory, so that it crosses as one pointer. The receiver calls `opened`."""
-    if numba.config.DISABLE_JIT:
-        return parts
+def boxed(parts: T, compiles: bool = True) -> T:
+    """Lay a tree of parts out in memory, so that it crosses as one pointer. The receiver calls `opened`.
+
+    A function whose first argument was boxed with `compiles=False` runs as plain Python.
+    """
+    if numba.config.DISABLE_JIT or not compiles:
+        return cast(T, boxes.Unboxed(parts))
     kind = numba.typeof(parts)
     memory = np.zeros(boxes.size_of(kind), np.uint64)
     _compile(boxes.store, (kind, numba.typeof(memory)), False)(parts, memory)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from armwise.numerics.parts import kernel
-from armwise.numerics.state import Floats
+from armwise.numerics.state import Flags, Floats
 
 
 @kernel
@@ -42,3 +42,21 @@ def normalise(weights: Floats) -> None:
         total += weight
     for k in range(len(weights)):
         weights[k] /= total
+
+
+@kernel
+def count_true(flags: Flags) -> int:
+    count = 0
+    for flag in flags:
+        count += 1 if flag else 0
+    return count
+
+
+@kernel
+def nth_true(flags: Flags, n: int) -> int:
+    """The index of true flag number n, counting from 0."""
+    for k in range(len(flags)):
+        n -= 1 if flags[k] else 0
+        if n < 0:
+            return k
+    return -1

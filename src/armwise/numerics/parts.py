@@ -5,52 +5,74 @@ Python. Called from compiled code they are compiled into the caller. Neither may
 without reference counting, which would otherwise cost more than the arithmetic.
 """
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import types
-from numba.extending import overload_method, register_jitable
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": False, "no_cfunc_wrapper": True}
 
-_parameters: dict[str, list[str]] = {}
-_fields: set[str] = set()
+_templates: dict[Callable[..., Any], type] = {}
 
 
 def kernel(function: F) -> F:
-    """Let compiled code call `function`."""
+    """Let compiled code call `function`. A call copies every field of its parts, so hot ones should be `inlined`."""
     register_jitable(**OPTIONS)(function)
     return function
 
 
+def inlined(function: F) -> F:
+    """A kernel that is compiled into each caller, as the methods of parts are."""
+    register_jitable(**(OPTIONS | {"forceinline": True}))(function)
+    return function
+
+
 def part(cls: C) -> C:
-    """Let compiled code call the methods of a `NamedTuple`. A method name has one signature across all parts."""
+    """Let compiled code call the methods of a `NamedTuple`."""
     # Numba tells tuple classes apart by name alone, and would run the methods of a namesake.
     cls.__name__ = f"{cls.__module__}.{cls.__qualname__}".replace(".", "_")
-    _fields.update(cls._fields)  # type: ignore[attr-defined]
-    for name, method in vars(cls).items():
-        if inspect.isfunction(method) and method.__module__ == cls.__module__:
-            _register(name, method)
-    if clashes := _fields & _parameters.keys():
-        raise TypeError(f"{cls.__qualname__}: {sorted(clashes)} would name both a field and a method of parts.")
+    for method in vars(cls).values():
+        if inspect.isfunction(method) and method.__module__ == cls.__module__ and method not in _templates:
+            _templates[inlined(method)] = _template(method)
     return cls
 
 
-def _register(name: str, method: Callable[..., Any]) -> None:
-    parameters = list(inspect.signature(method).parameters)
-    if name in _parameters:
-        if _parameters[name] != parameters:
-            raise TypeError(f"{method.__qualname__} must take {_parameters[name]}, as every part's {name} does.")
-        return
-    _parameters[name] = parameters
+def _template(method: Callable[..., Any]) -> type:
+    """Type and lower `self.method(...)` as `method(self, ...)`."""
 
-    @functools.wraps(method)
-    def select(self: Any, *args: Any) -> Any:
-        return getattr(self.instance_class, name, None)
+    class Bound(AbstractTemplate):  # type: ignore[misc]
+        key = (types.BaseNamedTuple, method.__module__, method.__qualname__, id(method))
 
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=OPTIONS | {"forceinline": True})(select)
+        def generic(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            function = self.context.resolve_value_type(method)
+            return self.context.resolve_function_type(function, (self.this, *args), kwargs).as_method()
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        function = context.typing_context.resolve_value_type(method)
+        call = context.get_function(function, function.get_call_type(context.typing_context, signature.args, {}))
+        context.add_linking_libs(getattr(call, "libs", ()))
+        return call(builder, values)
+
+    lower_builtin(Bound.key, types.VarArg(types.Any))(lower)
+    return Bound
+
+
+class _Methods(AttributeTemplate):  # type: ignore[misc]
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        member = getattr(kind.instance_class, name, None)
+        return (
+            types.BoundFunction(_templates[member], kind)
+            if inspect.isfunction(member) and member in _templates
+            else None
+        )
+
+
+infer_getattr(_Methods)

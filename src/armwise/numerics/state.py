@@ -35,9 +35,9 @@ def packed(parts: T) -> tuple[T, Words]:
 
     Read-only arrays stay where they are. The buffer must outlive the parts' boxes, which do not own their records.
     """
-    leaves: list[Any] = []
-    _rebuild(parts, leaves.append)
-    buffer = np.zeros(sum(map(_room, leaves)), np.uint64)
+    leaves: dict[int, Any] = {}  # an array that two parts share stays shared
+    _rebuild(parts, lambda leaf: leaves.setdefault(id(leaf), leaf))
+    buffer = np.zeros(sum(map(_room, leaves.values())), np.uint64)
     used = 0
 
     def move(leaf: Any) -> Any:
@@ -47,7 +47,8 @@ def packed(parts: T) -> tuple[T, Words]:
         used += _room(leaf)
         return home[0] if isinstance(leaf, np.void) else home.reshape(leaf.shape)
 
-    return _rebuild(parts, move), buffer
+    moved = {key: move(leaf) for key, leaf in leaves.items()}
+    return _rebuild(parts, lambda leaf: moved[id(leaf)]), buffer
 
 
 @kernel

@@ -1,7 +1,5 @@
 """What to try next. Pass one of these as `policy=` to set its parameters; otherwise its name will do."""
 
-from armwise.policies.betting import Betting
-from armwise.policies.rounds import Rounds
-from armwise.policies.top_two import TopTwo
+import lazy_loader
 
-__all__ = ["Betting", "Rounds", "TopTwo"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -41,8 +41,10 @@ class Allocator(NamedTuple):
     def learned(self, arm: int, belief: Belief, board: Board) -> None:
         pass
 
-    def shares(self, belief: Belief, board: Board, out: Floats) -> bool:
+    def shares(self, belief: Belief, board: Board, out: Floats) -> None:
         contested_shares(self.epsilon, board, out)
+
+    def steady(self, board: Board) -> bool:
         return True
 
 
@@ -85,7 +87,7 @@ class Betting(Strategy):
     design = "allocations"
 
     def objection(self, setup: Setup) -> str | None:
-        return super().objection(setup) if setup.model.bounded else "needs rewards with bounds"
+        return super().objection(setup) or (None if setup.model.bounded else "needs rewards with bounds")
 
     def build(self, setup: Setup) -> Allocator:
         return Allocator(setup.epsilon, np.zeros(setup.arms))

@@ -5,21 +5,27 @@ from armwise.board import Setup
 from armwise.errors import ArmwiseError
 from armwise.policies.policy import Strategy
 
-POLICIES: dict[str, type[Strategy]] = {
-    kind.name: kind for kind in (getattr(policies, name) for name in policies.__all__)
-}
+POLICIES: dict[str, type[Strategy]] = {kind.name: kind for kind in (getattr(policies, name) for name in dir(policies))}
 
 
 def resolve(policy: object, setup: Setup) -> Strategy:
     """The policy that a name or an object stands for, if it suits the experiment."""
     if isinstance(policy, str) and policy == "auto":
-        return policies.Betting() if setup.model.bounded and setup.examples is None else policies.Rounds()
+        return _auto(setup)
     strategy = POLICIES[policy]() if isinstance(policy, str) and policy in POLICIES else policy
     if not isinstance(strategy, Strategy):
         raise ArmwiseError(f"There is no policy {policy!r}. {_suitable(setup)}")
     if objection := strategy.objection(setup):
         raise ArmwiseError(f"The policy {strategy.name!r} {objection}. {_suitable(setup)}")
     return strategy
+
+
+def _auto(setup: Setup) -> Strategy:
+    """The best that has been measured, of those that suit."""
+    for name in ("betting", "rounds", "top-two", "horizon-index"):
+        if (strategy := POLICIES[name]()).objection(setup) is None:
+            return strategy
+    raise ArmwiseError(f"No policy compares {setup.model} rewards on shared examples. Use Bounded or Gaussian.")
 
 
 def _suitable(setup: Setup) -> str:

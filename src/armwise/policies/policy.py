@@ -1,31 +1,40 @@
 """What every policy supplies."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
 from armwise.board import Board, Setup
-from armwise.models.belief import Belief
 from armwise.numerics.state import Floats
 
 Design = Literal["allocations", "rounds", "free"]
 
 
 class Chooser(Protocol):
-    """A policy's compiled state."""
+    """A policy's compiled state. `belief` is a `Belief` for a question, and the model's posterior for earning.
 
-    def choose(self, belief: Belief, board: Board, rng: np.random.Generator) -> int:
-        """Pick an arm, and put its probability and tag on the board."""
+    A replay of the log calls `assigned` and `learned` but never `choose`. So whatever `choose` and `shares` keep
+    for later may save time, but must not change which arm a given random stream leads to.
+    """
+
+    def choose(self, belief: Any, board: Board, rng: np.random.Generator) -> int:
+        """Pick an eligible arm, and put its tag and probability on the board.
+
+        For earning they are preset to 0 and 1, and a probability of NaN is left for `shares` to work out.
+        """
 
     def assigned(self, arm: int, board: Board) -> None:
         """Note that the arm was handed out."""
 
-    def learned(self, arm: int, belief: Belief, board: Board) -> None:
-        """Note that the belief in this arm has changed; in all arms, if it is −1."""
+    def learned(self, arm: int, belief: Any, board: Board) -> None:
+        """Note that the belief in this arm, or its pending asks, changed; for all arms, if it is −1."""
 
-    def shares(self, belief: Belief, board: Board, out: Floats) -> bool:
-        """Write the split for a batch of traffic, or return False to have it found by rehearsing asks."""
+    def shares(self, belief: Any, board: Board, out: Floats) -> None:
+        """Write each arm's chance at the next ask or, for a question, its share of a batch of traffic."""
+
+    def steady(self, board: Board) -> bool:
+        """Whether `shares` stays as it is from one ask to the next, until a reward arrives."""
 
 
 class Strategy(ABC):
@@ -33,10 +42,23 @@ class Strategy(ABC):
 
     name: ClassVar[str]
     design: ClassVar[Design] = "free"  # what an evidence rule may assume of the choices
+    # How `allocate` finds a split: the policy's own shares, its many asks without rewards, or Thompson's shares.
+    split: ClassVar[str] = "shares"
 
     def objection(self, setup: Setup) -> str | None:
         """Why the policy does not suit this experiment, to follow its name in a sentence."""
+        if setup.earns:
+            return "looks for an answer, and does not earn"
         return "cannot share examples between arms" if setup.examples is not None else None
 
     @abstractmethod
     def build(self, setup: Setup) -> Chooser: ...
+
+
+class EarningStrategy(Strategy):
+    split = "rehearsal"
+
+    def objection(self, setup: Setup) -> str | None:
+        if not setup.earns:
+            return "serves the goal Earn, not a question"
+        return None if setup.model.independent else "needs independent arms"

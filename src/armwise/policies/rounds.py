@@ -8,6 +8,7 @@ import numpy as np
 
 from armwise.board import Board, Setup
 from armwise.models.belief import Belief
+from armwise.models.gaussian import Gaussian
 from armwise.numerics.draws import below
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
@@ -52,8 +53,10 @@ class Runner(NamedTuple):
     def learned(self, arm: int, belief: Belief, board: Board) -> None:
         pass
 
-    def shares(self, belief: Belief, board: Board, out: Floats) -> bool:
+    def shares(self, belief: Belief, board: Board, out: Floats) -> None:
         contested_shares(self.epsilon, board, out)
+
+    def steady(self, board: Board) -> bool:
         return True
 
 
@@ -106,7 +109,9 @@ class Rounds(Strategy):
     design = "rounds"
 
     def objection(self, setup: Setup) -> str | None:
-        return None
+        if setup.earns:
+            return super().objection(setup)
+        return None if setup.model.bounded or isinstance(setup.model, Gaussian) else "needs bounded or Gaussian rewards"
 
     def build(self, setup: Setup) -> Runner:
         queue, place = integers((2, setup.arms))

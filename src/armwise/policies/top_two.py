@@ -65,7 +65,10 @@ class TopTwoChooser(NamedTuple):
         elif len(self.cost) > _EXACT_ARMS and self.lead.count > 0:
             _index(self, arm, belief, board)
 
-    def shares(self, belief: Belief, board: Board, out: Floats) -> bool:
+    def shares(self, belief: Belief, board: Board, out: Floats) -> None:
+        pass
+
+    def steady(self, board: Board) -> bool:
         return False
 
 
@@ -114,6 +117,7 @@ class TopTwo(Strategy):
     """
 
     name = "top-two"
+    split = "rehearsal"
 
     def build(self, setup: Setup) -> TopTwoChooser:
         return TopTwoChooser(setup.epsilon, scalars(Lead, count=-1), np.zeros(setup.arms))

@@ -86,7 +86,7 @@ def gaussian(
     """Gaussian rewards with these `means`, or with so many `arms` whose means are standard normal for each run."""
     count, draw = _means(means, arms, lambda rng, shape: rng.standard_normal(shape))
     world = Bells(_tide(drift), real_number("noise_sd", noise_sd, above=0))
-    return Problem(count, Gaussian(noise_sd), draw, lambda: world, None)
+    return Problem(count, Gaussian(noise_sd, prior=(0, 1) if means is None else None), draw, lambda: world, None)
 
 
 def discrete(values: Any, weights: Any) -> Problem:

@@ -1,6 +1,7 @@
 """An experiment's log as a table."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +14,26 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class Deferred:
+    """The first so many probabilities of a log, which may have to be worked out. A pickle holds them, not the log."""
+
+    def __init__(self, lookup: Callable[[int, int], Floats], count: int) -> None:
+        self._lookup, self._count = lookup, count
+
+    def __call__(self) -> Floats:
+        return self._lookup(0, self._count)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial, (np.asarray, self())
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     """Views of a log that may go on growing. Only the ids in `settled` had their rewards when it was taken."""
 
     names: NDArray[Any]
     arm: Ints  # negative for a split
-    probability: Floats
+    probability: Callable[[], Floats]
     reward: Floats  # infinite if cancelled
     tag: Ints
     settled: Ints
@@ -38,7 +52,7 @@ class History:
             columns["example"] = self.order[self.tag[ids] >> 1]
         reward = np.where(np.isinf(rewards), np.nan, rewards)[ids]
         frames = [
-            pd.DataFrame(columns | {"probability": self.probability[ids], "reward": reward, "state": states[ids]})
+            pd.DataFrame(columns | {"probability": self.probability()[ids], "reward": reward, "state": states[ids]})
         ]
         for id, (weights, totals) in self.splits.items():
             count, total = (np.nan, np.nan) if totals is None else totals[:2]

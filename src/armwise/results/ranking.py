@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from armwise.board import Setup
 from armwise.models.belief import Belief
 from armwise.models.intervals import intervals
-from armwise.numerics.state import Flags, Ints
+from armwise.numerics.state import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,12 @@ class Ranking:
     out: Flags
     decided: bool
     samples: Ints
+    estimate: Floats  # in scores; NaN without data
     belief: Belief
+
+    @property
+    def has_data(self) -> bool:
+        return not np.isnan(self.estimate).all()
 
     def contenders(self) -> list[Any]:
         return list(self.names[self.order[~self.out[self.order]]])
@@ -29,12 +34,12 @@ class Ranking:
         """The table's columns for the first so many arms. Intervals are computed here, as few results need them."""
         arms, setup = self.order[:rows].copy(), self.setup
         scale, pulls = setup.model.scale(setup.goal.minimize), self.belief.pulls[arms]
-        estimate = np.where(pulls > 0, scale.reward(self.belief.average[arms]), np.nan)
+        estimate = scale.reward(self.estimate[arms])
         ends = np.sort(scale.reward(intervals(self.belief, arms, setup.goal.delta)), axis=1)
         if setup.exact:
             ends[pulls == setup.examples] = estimate[pulls == setup.examples, None]
         state = np.where(self.out[arms], "ruled out", "contender").astype(object)
-        if self.decided or pulls[0] > 0:
+        if self.decided or self.has_data:
             state[0] = "winner" if self.decided else "leader"
         columns = {"samples": self.samples[arms], "estimate": estimate, "low": ends[:, 0], "high": ends[:, 1]}
         return {"arm": self.names[arms], **columns, "state": state}

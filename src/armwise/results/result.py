@@ -37,7 +37,7 @@ class Result:
         guarantee: The claim, and what it assumes.
         shortfall: How far behind the best arm the answer could still be, under the same guarantee.
         notes: Anything else that the reader should know.
-        stopped: Why it ended: "decided", "examples", "budget", "interrupted" or "failed". None while it goes on.
+        stopped: Why it ended: "decided", "examples", "horizon", "budget", "interrupted" or "failed". Otherwise None.
         spent: From `find`, the calls made or their cost.
         failures: From `find`, the calls that gave no usable reward.
     """
@@ -101,7 +101,9 @@ class Result:
         after, epsilon = f"after {counted(self.samples, 'sample')}", self._ranking.setup.goal.epsilon
         if self.decided:
             return f"Decided {after}: {quoted(self.answer)} is {f'within {epsilon:g} of the ' if epsilon else ''}best."
-        guess = f" The best guess is {quoted(self.answer)}." if self._ranking.belief.pulls.any() else ""
+        guess = f" The best guess is {quoted(self.answer)}." if self._ranking.has_data else ""
+        if self._ranking.setup.earns:
+            return f"{'Reached the horizon' if self.stopped else 'Earning and learning'}, {after}.{guess}"
         return f"Undecided {after}{_WHY.get(self.stopped or '', '')}.{guess}"
 
     def _cells(self) -> list[list[str]]:

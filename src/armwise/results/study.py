@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from armwise.numerics.state import Flags, Ints
+from armwise.numerics.state import Flags, Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +21,11 @@ class Runs:
     answer: Ints  # the arm named, or the best guess
     decided: Flags
     correct: Flags  # whether that arm meets the goal
+    curves: Floats  # for Earn, a row of the regret so far
+
+    @property
+    def regret(self) -> Floats:
+        return self.curves[:, -1]
 
     @property
     def wrong(self) -> Flags:

@@ -5,7 +5,7 @@ _LONGEST = 48
 
 def label(arm: object) -> str:
     """An arm on one short line. Line breaks and terminal escapes are shown, not obeyed."""
-    text = str(arm)
+    text = str(arm) if str(arm).strip() else repr(arm)
     if len(text) > _LONGEST:  # prompts often differ only at one end
         text = f"{text[: _LONGEST // 2]}...{text[3 - _LONGEST // 2 :]}"
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
