@@ -33,13 +33,14 @@ class Definition:
         """A fresh engine, and the buffer that holds all of its state but the ledger and the generator."""
         setup = self.setup
         belief = knowledge = setup.model.belief(setup.arms, setup.goal.minimize)
-        policy = self.policy.build(setup)
+        policy = self.policy.chooser(setup)
         if setup.earns:
             knowledge = setup.model.posterior(setup.arms, setup.goal.minimize, setup.earn.half_life)
             policy = earner(policy, setup)
         parts, buffer = packed((belief, knowledge, policy, self.rule.build(setup), new_board(setup.arms)))
         origin, unit = setup.model.scale(setup.goal.minimize)
-        return Engine(origin, unit, setup.examples is not None, setup.earns, *parts, ledger, rng), buffer
+        reader = setup.model.reader()
+        return Engine(origin, unit, reader, setup.examples is not None, setup.earns, *parts, ledger, rng), buffer
 
 
 def define(
@@ -51,6 +52,8 @@ def define(
         raise ArmwiseError(f"goal must be a goal such as aw.Best(delta=0.05) or aw.Earn(), not {goal!r}.")
     if not isinstance(model, Model):
         raise ArmwiseError(f"model must be a model such as aw.Bernoulli() or aw.Bounded(0, 1), not {model!r}.")
+    if model.coded and not isinstance(goal, Earn):
+        raise ArmwiseError(f"{model} serves the goal Earn, not {goal}. Pass goal=aw.Earn().")
     if examples is not None:
         examples = whole_number("The number of examples", examples, most=MOST_EXAMPLES)
     if isinstance(goal, Earn) and (examples is not None or evidence is not None):

@@ -9,6 +9,7 @@ from armwise.board import NO_TAG, Board
 from armwise.evidence.rule import Evidence
 from armwise.experiment.ledger import CANCELLED, SPLIT, Ledger
 from armwise.models.belief import Belief
+from armwise.models.reader import Reader
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats
 from armwise.policies.policy import Chooser
@@ -18,6 +19,7 @@ from armwise.policies.policy import Chooser
 class Engine(NamedTuple):
     origin: float
     unit: float
+    reader: Reader
     finite: bool  # there are examples, so nothing is asked after the verdict
     eager: bool  # the policy learns from rewards as they arrive, rather than in the order of assignment
     belief: Belief  # of the unbroken prefix of settled decisions
@@ -77,9 +79,12 @@ class Engine(NamedTuple):
         if self.eager:
             self.teach(arm, reward)
 
+    def score(self, arm: int, entry: float) -> float:
+        return math.nan if entry == CANCELLED else (self.reader.reward(arm, entry) - self.origin) / self.unit
+
     def teach(self, arm: int, reward: float) -> None:
         self.board.pending[arm] -= 1
-        everyone = reward != CANCELLED and self.knowledge.hear(arm, (reward - self.origin) / self.unit)
+        everyone = reward != CANCELLED and self.knowledge.hear(arm, self.reader.news(reward, self.score(arm, reward)))
         self.policy.learned(-1 if everyone else arm, self.knowledge, self.board)
 
     def fold(self) -> None:
@@ -92,7 +97,7 @@ class Engine(NamedTuple):
             if math.isnan(reward) or (arm == SPLIT and reward != CANCELLED):
                 return
             if arm != SPLIT:
-                score = math.nan if reward == CANCELLED else (reward - self.origin) / self.unit
+                score = self.score(arm, reward)
                 if reward != CANCELLED:
                     self.belief.learn(arm, score)
                 if now.answer < 0:

@@ -19,6 +19,7 @@ from armwise.experiment.reversals import Reversals
 from armwise.experiment.seeds import Seeds
 from armwise.experiment.totals import read_totals
 from armwise.experiment.verdict import history_of, is_done, result_of
+from armwise.models.model import Model
 from armwise.numerics.state import Floats, Ints
 from armwise.results.result import Result
 
@@ -57,6 +58,7 @@ class Experiment:
         self.arms = arm_names(arms)
         definition, seeds = define(len(self.arms), goal, model, policy, examples, exact), Seeds(seed)
         self.goal, self.model, self.policy = definition.setup.goal, definition.setup.model, definition.policy
+        self.model.check_arms(self.arms)
         self._names = as_objects(self.arms)
         self._order = None if examples is None else seeds.examples().permutation(examples)
         self._core = Core(definition, seeds.policy())
@@ -99,9 +101,11 @@ class Experiment:
             if type(id) is not int or not 0 <= id < core.asked or core.arm[id] == SPLIT:
                 id = self._known(id, split=False)
             if (earlier := core.reward[id]) != earlier:
+                if self.model.coded:
+                    self._check_possible(np.array([id]), np.array([reward]))
                 core.settle(id, reward)
             elif earlier != reward:
-                raise _conflict(id, earlier, reward)
+                raise _conflict(id, earlier, reward, self.model)
 
     def tell_many(self, ids: Iterable[int], rewards: Iterable[float]) -> None:
         """Report several rewards: all of them or, if any is refused, none."""
@@ -110,7 +114,10 @@ class Experiment:
         if len(listed) != len(values):
             raise ArmwiseError(f"There are {len(listed):,} ids and {len(values):,} rewards. Give one reward for each.")
         with self._lock:
-            core.settle_many(*self._unheard(self._known_many(listed), values))
+            fresh = self._unheard(self._known_many(listed), values)
+            if self.model.coded:
+                self._check_possible(*fresh)
+            core.settle_many(*fresh)
 
     def cancel(self, id: int) -> None:
         """Withdraw a decision or split that was never used. The reason must not depend on the arm or its reward."""
@@ -126,6 +133,8 @@ class Experiment:
         """Shares for a batch of traffic that is randomised elsewhere. Report the batch with `tell_totals`."""
         if self._order is not None:
             raise ArmwiseError("Totals cannot compare arms on shared examples. Use ask, or leave examples out.")
+        if self.model.coded:
+            raise ArmwiseError(f"{self.model} learns from each outcome, which totals lack. Use ask_many and tell_many.")
         with self._lock:
             id = self._core.split()
             return Split(id, dict(zip(self.arms, self._core.weights[id].tolist(), strict=True)))
@@ -176,6 +185,17 @@ class Experiment:
             history = history_of(self._core, self._names, self._order, self._lookup)
         return history.frame()
 
+    def posterior(self) -> dict[Any, float]:
+        """Under `Hypotheses`, the chance of each, by name."""
+        with self._lock:
+            self._core.advance()
+            return self.model.describe(self._core.engine.knowledge)
+
+    def _check_possible(self, ids: Ints, entries: Floats) -> None:
+        self._core.advance()
+        engine = self._core.engine
+        self.model.check_possible(engine.knowledge, engine.ledger.arm[ids], entries)
+
     def _require_asked(self, id: int) -> None:
         if id == self._core.asked:
             reason = "is decided" if self._core.engine.board.now.answer >= 0 else "has handed out every example"
@@ -218,13 +238,15 @@ class Experiment:
         if fresh.all():
             return ids, rewards
         for k in np.flatnonzero(~fresh & (earlier != rewards))[:1]:
-            raise _conflict(ids[k], earlier[k], rewards[k])
+            raise _conflict(ids[k], earlier[k], rewards[k], self.model)
         return ids[fresh], rewards[fresh]
 
 
-def _conflict(id: int, earlier: float, reward: float) -> ConflictError:
-    state = "was cancelled" if earlier == CANCELLED else f"already has the reward {earlier:.15g}"
-    return ConflictError(f"Decision {id} {state}, so it cannot take {reward:.15g}. Each decision has one reward.")
+def _conflict(id: int, earlier: float, reward: float, model: Model) -> ConflictError:
+    state = "was cancelled" if earlier == CANCELLED else f"already has the reward {model.show(earlier)}"
+    return ConflictError(
+        f"Decision {id} {state}, so it cannot take {model.show(reward)}. Each decision has one reward."
+    )
 
 
 def _listed(name: str, values: Any) -> Any:

@@ -33,7 +33,7 @@ def history_of(core: Core, names: NDArray[Any], order: Ints | None, lookup: Look
     ledger, rows = core.engine.ledger, slice(core.asked)
     splits = {id: (weights, core.totals.get(id)) for id, weights in core.weights.items()}
     columns = ledger.arm[rows], Deferred(lookup, core.asked), ledger.reward[rows], ledger.tag[rows]
-    return History(names, *columns, ledger.arrival[: core.heard], order, splits)
+    return History(names, *columns, ledger.arrival[: core.heard], order, splits, core.definition.setup.model)
 
 
 def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Reversals, lookup: Lookup) -> Result:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from armwise.errors import ArmwiseError, real_number
 from armwise.models.belief import Belief, Family
 from armwise.models.posterior import Prior, new_posterior
-from armwise.numerics.state import Flags, Floats
+from armwise.models.reader import Reader, Rewards
+from armwise.numerics.state import Flags, Floats, Ints
 
 LARGEST_REWARD = 1e75  # sums of cubes stay finite
 
@@ -33,6 +35,7 @@ class Model(ABC):
     bounded: ClassVar[bool] = False
     binary: ClassVar[bool] = False
     independent: ClassVar[bool] = True  # one arm's rewards say nothing of another's, and its posterior is a `Posterior`
+    coded: ClassVar[bool] = False  # users report outcomes, which `check` turns into codes for the ledger
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -110,6 +113,29 @@ class Model(ABC):
         if not allowed.all():
             self.check(values[allowed.argmin()])
         return values
+
+    def check_arms(self, names: Sequence[Hashable]) -> None:
+        """Refuse arms that the model does not describe."""
+        return
+
+    def check_possible(self, posterior: Any, arms: Ints, entries: Floats) -> None:
+        """For a coded model, refuse new entries that cannot follow what the posterior has heard."""
+        return
+
+    def reader(self) -> Reader:
+        return Rewards()
+
+    def decode(self, arms: Ints, entries: Floats) -> dict[str, Any]:
+        """The columns of a history that the ledger's entries stand for. An entry that has not come is NaN."""
+        return {"reward": entries}
+
+    def show(self, entry: float) -> str:
+        """An entry as the user gave it."""
+        return f"{entry:.15g}"
+
+    def describe(self, posterior: Any) -> dict[Any, float]:
+        """The posterior's chances, by name."""
+        raise ArmwiseError(f"{self} lists no hypotheses. Read each arm's estimate in result().table().")
 
     def implied_squares(self, count: int, total: float) -> float | None:
         """The sum of squares to use when totals come without one, if the model can do without."""

@@ -1,11 +1,13 @@
 """What every policy supplies."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
 from armwise.board import Board, Setup
+from armwise.models.model import Model
 from armwise.numerics.state import Floats
 
 Design = Literal["allocations", "rounds", "free"]
@@ -37,6 +39,10 @@ class Chooser(Protocol):
         """Whether `shares` stays as it is from one ask to the next, until a reward arrives."""
 
 
+# A policy's form for models of a kind, such as ("thompson", Hypotheses). It takes the strategy and replaces `build`.
+VARIANTS: dict[tuple[str, type[Model]], Callable[[Any, Setup], Chooser]] = {}
+
+
 class Strategy(ABC):
     """A policy's settings. Subclasses are frozen dataclasses."""
 
@@ -54,6 +60,14 @@ class Strategy(ABC):
     @abstractmethod
     def build(self, setup: Setup) -> Chooser: ...
 
+    def variant(self, setup: Setup) -> Callable[[Any, Setup], Chooser] | None:
+        keys = ((self.name, kind) for kind in type(setup.model).__mro__)
+        return next((VARIANTS[key] for key in keys if key in VARIANTS), None)
+
+    def chooser(self, setup: Setup) -> Chooser:
+        variant = self.variant(setup)
+        return variant(self, setup) if variant else self.build(setup)
+
 
 class EarningStrategy(Strategy):
     split = "rehearsal"
@@ -61,4 +75,4 @@ class EarningStrategy(Strategy):
     def objection(self, setup: Setup) -> str | None:
         if not setup.earns:
             return "serves the goal Earn, not a question"
-        return None if setup.model.independent else "needs independent arms"
+        return None if setup.model.independent or self.variant(setup) else "needs independent arms"

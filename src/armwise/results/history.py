@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from armwise.models.model import Model
 from armwise.numerics.state import Floats, Ints
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class History:
     settled: Ints
     order: Ints | None  # the example of each round
     splits: Mapping[int, tuple[Floats, Floats | None]]  # weights, and rows of counts, totals and squares
+    model: Model
 
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -50,10 +52,8 @@ class History:
         columns = {"id": ids, "arm": self.names[self.arm[ids]]}
         if self.order is not None:
             columns["example"] = self.order[self.tag[ids] >> 1]
-        reward = np.where(np.isinf(rewards), np.nan, rewards)[ids]
-        frames = [
-            pd.DataFrame(columns | {"probability": self.probability()[ids], "reward": reward, "state": states[ids]})
-        ]
+        heard = self.model.decode(self.arm[ids], np.where(np.isinf(rewards), np.nan, rewards)[ids])
+        frames = [pd.DataFrame(columns | {"probability": self.probability()[ids], **heard, "state": states[ids]})]
         for id, (weights, totals) in self.splits.items():
             count, total = (np.nan, np.nan) if totals is None else totals[:2]
             row = {"id": id, "arm": self.names, "probability": weights, "reward": total, "state": states[id]}
