@@ -16,7 +16,7 @@ from armwise.goals.earn import Earn
 from armwise.jobs.trials import Bench, Timing, run_trials
 from armwise.numerics.compilation import boxed, compiled
 from armwise.numerics.state import Ints, packed
-from armwise.problems.problem import Problem
+from armwise.problems.problem import Given, Problem, Truth
 from armwise.results.study import Runs, Study
 
 MOST_WAITING = 50_000_000
@@ -68,9 +68,12 @@ def simulate(
         label: define(problem.arms, goal, model, policy, problem.examples, exact, evidence)
         for label, policy in _labelled(policies).items()
     }
+    problem = problem.under(model)
+    if problem.prompt and timing.batch + timing.delay_above + timing.delay_below > 1:
+        raise ArmwiseError("Each action of this problem builds on the last outcome. Leave out batch and delay.")
     if problem.rewards is not None:
         model.check_many(problem.rewards)
-    elif model.bounded:
+    elif model.bounded and not model.coded:
         raise ArmwiseError(f"This problem's rewards have no bounds, so {model} does not suit it. Use Gaussian().")
     size = min(-(-runs // _SLICES), _LARGEST_SLICE)
     results = {}
@@ -97,7 +100,8 @@ class _Player(threading.local):
         self.marks = _marks(timing.budget) if definition.setup.earns else np.zeros(0, np.int64)
         sign, discount = -1.0 if self.goal.minimize else 1.0, getattr(self.goal, "discount", None) or 1.0
         held, states = np.zeros(len(ledger.arm)), (state, world_state)
-        bench = Bench(engine, world, timing, sign, discount, np.append(self.marks, -1), held, states, starts)
+        truth = world if isinstance(world, Truth) else Given()
+        bench = Bench(engine, world, truth, timing, sign, discount, np.append(self.marks, -1), held, states, starts)
         self.box = boxed(bench, definition.setup.compiles)
 
     def play(self, k: int, runs: int) -> tuple[Any, ...]:

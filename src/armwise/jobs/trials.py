@@ -7,7 +7,7 @@ from armwise.experiment.engine import Engine
 from armwise.numerics.boxes import opened
 from armwise.numerics.parts import kernel
 from armwise.numerics.state import Floats, Ints, Words, copy_words
-from armwise.problems.problem import Streams, World
+from armwise.problems.problem import Streams, Truth, World
 
 
 class Timing(NamedTuple):
@@ -26,6 +26,7 @@ class Bench(NamedTuple):
 
     engine: Engine
     world: World
+    truth: Truth
     timing: Timing
     sign: float  # −1 when minimising
     discount: float
@@ -43,6 +44,7 @@ def run_trials(box: Bench, means: Floats, streams: Streams, outcomes: Ints, curv
     for run in range(len(means)):
         copy_words(bench.starts[0], bench.states[0])
         copy_words(bench.starts[1], bench.states[1])
+        bench.truth.begin(means[run], streams[run])
         _play(bench, means[run], streams[run], curves[run])
         outcomes[run, 0] = now.asked
         outcomes[run, 1] = now.answer if now.answer >= 0 else engine.best_guess()
@@ -60,8 +62,9 @@ def _play(bench: Bench, means: Floats, streams: Streams, curve: Floats) -> None:
         best = max(best, bench.sign * mean)
     while now.answer < 0 and now.asked < timing.budget and not now.exhausted:
         id, arm = now.asked, engine.decide()
-        reward = bench.world.pay(arm, means[arm], id, now.tag >> 1, streams)
-        regret += worth * (best - bench.sign * means[arm])
+        mean = bench.truth.mean_now(arm, means[arm])
+        reward = bench.world.pay(arm, mean, id, now.tag >> 1, streams)
+        regret += worth * (best - bench.sign * mean)
         worth = worth * bench.discount if worth > 1e-100 else 0.0
         if now.asked == bench.marks[mark]:
             curve[mark] = regret
@@ -80,7 +83,7 @@ def _play(bench: Bench, means: Floats, streams: Streams, curve: Floats) -> None:
 def _deliver(bench: Bench, means: Floats, start: int, end: int, above: bool) -> int:
     ledger = bench.engine.ledger
     for id in range(start, end):
-        reward = bench.held[ledger.row(id)]
-        if (reward > means[ledger.arm[ledger.row(id)]]) == above:
+        arm, reward = ledger.arm[ledger.row(id)], bench.held[ledger.row(id)]
+        if (bench.engine.reader.reward(arm, reward) > means[arm]) == above:
             bench.engine.receive(id, reward)
     return max(start, end)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from armwise.errors import ArmwiseError
 from armwise.models.model import Model
-from armwise.numerics.parts import kernel
+from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats
 
 Streams = NDArray[np.uint64]
@@ -22,6 +22,30 @@ class World(Protocol):
         """A reward of the arm with this mean, for ask number `step`, in round number `lap`."""
 
 
+@runtime_checkable
+class Truth(Protocol):
+    """What a world adds if it draws its own truth, or if an arm's mean depends on the world's state."""
+
+    def begin(self, means: Floats, streams: Streams) -> None:
+        """Start a run. It may rewrite `means`; regret is measured from the best of them."""
+
+    def mean_now(self, arm: int, mean: float) -> float:
+        """The mean of the arm's next reward, given its entry in `means`."""
+
+
+@part
+class Given(NamedTuple):
+    """The truth is the problem's `means`."""
+
+    unused: bool = False  # a part needs a field
+
+    def begin(self, means: Floats, streams: Streams) -> None:
+        pass
+
+    def mean_now(self, arm: int, mean: float) -> float:
+        return mean
+
+
 @dataclass(frozen=True)
 class Problem:
     arms: int
@@ -30,6 +54,17 @@ class Problem:
     world: Callable[[], World]
     rewards: Floats | None  # the values that a model must allow; None if they have no bounds
     examples: int | None = None
+    # If the world pays coded outcomes: the problem as another model sees it, or a refusal.
+    recast: Callable[[Model], "Problem"] | None = None
+    prompt: bool = False  # its world follows the learner's state, so rewards cannot wait
+
+    def under(self, model: Model) -> "Problem":
+        """The problem as `model` sees it, if it suits."""
+        if self.recast is not None:
+            return self if model == self.model else self.recast(model)
+        if model.coded:
+            raise ArmwiseError(f"{model} needs a problem that gives its outcomes. Use aw.problems.hypotheses(model).")
+        return self
 
 
 @kernel
