@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from armwise.errors import ArmwiseError, real_number
+from armwise.models.appraisal import Appraiser
 from armwise.models.belief import Belief, Family
 from armwise.models.posterior import Prior, new_posterior
 from armwise.models.reader import Reader, Rewards
@@ -36,6 +37,7 @@ class Model(ABC):
     binary: ClassVar[bool] = False
     independent: ClassVar[bool] = True  # one arm's rewards say nothing of another's, and its posterior is a `Posterior`
     coded: ClassVar[bool] = False  # users report outcomes, which `check` turns into codes for the ledger
+    appraises: ClassVar[bool] = False  # it has an `appraiser`, so information-directed sampling suits it
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -76,6 +78,10 @@ class Model(ABC):
 
     def posterior(self, arms: int, minimize: bool = False, half_life: float | None = None) -> Any:
         return new_posterior(self.prior_on_scores(minimize), self.belief(arms, minimize), half_life)
+
+    def appraiser(self, arms: int, minimize: bool, variance: bool) -> Appraiser:
+        """What works out regrets and gains from the posterior: mutual information or, with `variance`, that form."""
+        raise NotImplementedError
 
     def allows(self, reward: Any) -> Any:
         """Whether a float, or each of an array, can be a reward. NaN cannot."""
