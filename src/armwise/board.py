@@ -48,6 +48,7 @@ class Now:
     asked: int  # decisions and splits so far, which is the next id
     rounds: float  # decisions that were not cancelled, and the units in totals
     heard: int  # how many of them have been settled, in any order
+    newest: int  # one more than the highest id that the policy has heard of
     folded: int  # those before this id are in the evidence
     probability: float  # of the choice being made; NaN if the policy leaves it to `shares`
     tag: int  # of the choice being made: its allocation, or twice its round plus 1 for the round's last

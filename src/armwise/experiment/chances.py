@@ -60,7 +60,7 @@ def _replay(box: Engine, first: int, end: int, shares: Floats) -> int:
         id = now.asked
         while now.heard < ledger.heard[id]:
             settled, fresh = ledger.arrival[now.heard], False
-            engine.arrive(ledger.arm[settled], ledger.reward[settled])
+            engine.arrive(settled, ledger.reward[settled])
             if ledger.arm[settled] == SPLIT:
                 return int(settled)
         arm = ledger.arm[id]

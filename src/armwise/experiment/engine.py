@@ -65,15 +65,19 @@ class Engine(NamedTuple):
         ledger = self.ledger
         ledger.reward[ledger.row(id)] = reward
         ledger.arrival[ledger.row(self.board.now.heard)] = id
-        self.arrive(ledger.arm[ledger.row(id)], reward)
+        self.arrive(id, reward)
         self.fold()
 
-    def arrive(self, arm: int, reward: float) -> None:
-        self.board.now.heard += 1
+    def arrive(self, id: int, reward: float) -> None:
+        now, arm = self.board.now, self.ledger.arm[self.ledger.row(id)]
+        now.heard += 1
+        now.newest = max(now.newest, id + 1) if self.eager else now.heard
         if arm == SPLIT:
+            if self.eager:
+                self.policy.learned(-1, self.knowledge, self.board)
             return
         if reward == CANCELLED:
-            self.board.now.rounds -= 1
+            now.rounds -= 1
         else:
             self.board.received[arm] += 1
         if self.eager:

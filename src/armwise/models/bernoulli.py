@@ -30,7 +30,8 @@ class Bernoulli(Model):
         return "Bernoulli()"
 
     def prior_on_scores(self, minimize: bool) -> BetaPrior:
-        return BetaPrior(*self.prior[:: -1 if minimize else 1])
+        a, b = self.prior[:: -1 if minimize else 1]
+        return BetaPrior(a, b, binary=True)
 
     def family(self, minimize: bool) -> UnitInterval:
         return UnitInterval(binary=True)

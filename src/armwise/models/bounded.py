@@ -52,21 +52,27 @@ class UnitInterval(NamedTuple):
 
 @part
 class BetaPrior(NamedTuple):
-    """A score between 0 and 1 counts as that share of a success, which never understates the doubt."""
+    """A score between 0 and 1 counts as that share of a success, and for more than one trial if scores vary little."""
 
     a: float
     b: float
+    binary: bool
 
     def law(self, n: float, average: float, squares: float, pending: float, pool: Pool) -> BetaLaw:
-        ones = n * min(max(average, 0.0), 1.0)
+        rate, worth = min(max(average, 0.0), 1.0), self.worth(n, average, squares)
+        a, b = self.a + worth * n * rate, self.b + worth * n * (1 - rate)
         if pending == 0:
-            return BetaLaw(self.a + ones, self.b + (n - ones))
-        narrowing = 1 + pending / (self.a + self.b + n)
-        return BetaLaw((self.a + ones) * narrowing, (self.b + (n - ones)) * narrowing)
+            return BetaLaw(a, b)
+        narrowing = 1 + worth * pending / (a + b)
+        return BetaLaw(a * narrowing, b * narrowing)
+
+    def worth(self, n: float, average: float, squares: float) -> float:
+        """Trials for each score. The arm is credited with one wide deviation, in case those are rare."""
+        return 1.0 if self.binary else max((n * average * (1 - average) + 0.5) / (squares + 0.5), 1.0)
 
     def noise(self, n: float, average: float, squares: float, pool: Pool) -> float:
         mean = self.law(n, average, squares, 0.0, pool).mean()
-        return mean * (1 - mean)
+        return mean * (1 - mean) / self.worth(n, average, squares)
 
     def pooled(self) -> bool:
         return False
@@ -115,7 +121,8 @@ class Bounded(Model):
         return UnitInterval(binary=False)
 
     def prior_on_scores(self, minimize: bool) -> BetaPrior:
-        return BetaPrior(*self.prior[:: -1 if minimize else 1])
+        a, b = self.prior[:: -1 if minimize else 1]
+        return BetaPrior(a, b, binary=False)
 
     def allows(self, reward: Any) -> Any:
         return (reward >= self.low) & (reward <= self.high)

@@ -4,15 +4,20 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from armwise.board import Setup
+import numpy as np
+
+from armwise.board import Board, Setup
 from armwise.errors import real_number
 from armwise.models.laws import Law
 from armwise.models.posterior import Posterior
 from armwise.numerics.parts import kernel, part
+from armwise.numerics.state import Floats
 from armwise.policies.index import Indexer, indexer
 from armwise.policies.policy import EarningStrategy
+from armwise.policies.thompson import Sampler, new_sampler
 
-_HEADROOM = 1.15
+_HEADROOM = 1.1
+_START = 200.0  # rounds that an experiment without a horizon is credited with at first
 
 
 @kernel
@@ -44,38 +49,86 @@ class Retirement(NamedTuple):
     pace: float
     start: float
     most: float
+    decay: float
 
     def level(self, rounds: float) -> float:
         left = self.horizon - rounds - 1
         return min(self.weight * left if left >= 0 else self.pace * (rounds + self.start), self.most)
 
     def value(self, arm: int, pending: float, level: float, posterior: Posterior) -> float:
-        return retirement_value(posterior.of(arm, pending), level)
+        law = posterior.of(arm, pending)
+        return retirement_value(law, level * self.revealed(law.sd() ** 2 / posterior.noise(arm)))
 
     def reaches(self, arm: int, pending: float, level: float, posterior: Posterior, x: float) -> bool:
         law = posterior.of(arm, pending)
-        return law.mean() >= x or law.mean() + level * law.excess(x)[0] >= x
+        if law.mean() >= x:
+            return True
+        return law.mean() + level * self.revealed(law.sd() ** 2 / posterior.noise(arm)) * law.excess(x)[0] >= x
+
+    def revealed(self, doubt: float) -> float:
+        return math.pow(min(doubt, 1.0), self.decay)
+
+
+@part
+class Wary(NamedTuple):
+    """The index while rewards come roughly in order, and Thompson sampling while many have been overtaken."""
+
+    index_policy: Indexer
+    sampler: Sampler
+
+    def steady(self, board: Board) -> bool:
+        overtaken = board.now.newest - board.now.heard
+        return overtaken > len(board.pending) and overtaken * overtaken > board.now.heard
+
+    def choose(self, belief: Posterior, board: Board, rng: np.random.Generator) -> int:
+        if self.steady(board):
+            return self.sampler.choose(belief, board, rng)
+        return self.index_policy.choose(belief, board, rng)
+
+    def assigned(self, arm: int, board: Board) -> None:
+        self.index_policy.assigned(arm, board)
+
+    def learned(self, arm: int, belief: Posterior, board: Board) -> None:
+        self.index_policy.learned(arm, belief, board)
+        if self.steady(board):
+            self.sampler.learned(arm, belief, board)
+        else:
+            self.sampler.cut.leader = -1  # it starts afresh when it is next needed
+
+    def shares(self, belief: Posterior, board: Board, out: Floats) -> None:
+        if self.steady(board):
+            self.sampler.shares(belief, board, out)
+        else:
+            self.index_policy.shares(belief, board, out)
 
 
 @dataclass(frozen=True)
 class HorizonIndex(EarningStrategy):
-    """Choose the highest λ that solves λ = E θ + weight · (rounds left) · E[(θ − λ)⁺].
+    """Choose the highest λ that solves λ = E θ + weight · (rounds left) · r · E[(θ − λ)⁺]. It is "auto" for `Earn`.
 
-    At a weight of 1 this is the optimistic Gittins index for a finite horizon, which overrates a pull by letting it
-    reveal θ. Without a horizon the rounds left grow with those gone, so no arm is given up for good. Pending asks
-    narrow an arm's posterior as if they had returned its mean, which spreads a batch over the arms.
+    With r = 1 this is an optimistic Gittins index for a finite horizon, which lets one pull reveal θ. Here r is
+    (posterior variance / noise variance) ** `decay`, since a pull reveals less of an arm that is known well. Without a
+    horizon the rounds left grow with those gone, so no arm is given up for good.
+
+    Pending asks narrow an arm's posterior as if they had returned its mean, which spreads a batch over the arms. While
+    rewards arrive far out of order, the early ones may flatter whichever arm is in use, so it samples as Thompson does.
     """
 
-    weight: float = 0.5
+    weight: float = 2.5
+    decay: float = 0.8
 
     name = "horizon-index"
     split = "chance of best"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weight", real_number("weight", self.weight, above=0, below=1e6))
+        object.__setattr__(self, "decay", real_number("decay", self.decay, least=0, below=2))
 
-    def build(self, setup: Setup) -> Indexer:
+    def build(self, setup: Setup) -> Wary:
         goal = setup.earn
         most = math.inf if goal.discount is None else self.weight * goal.discount / (1 - goal.discount)
-        pace = self.weight if goal.discount is None else math.inf
-        return indexer(Retirement(float(goal.horizon or 0), self.weight, pace, 100.0, most), setup.arms, _HEADROOM)
+        pace = 1.5 * self.weight if goal.discount is None else math.inf
+        if goal.half_life is not None:  # what is learned now serves only until it is forgotten
+            most = min(most, 2 * self.weight * goal.half_life)
+        rule = Retirement(float(goal.horizon or 0), self.weight, pace, _START, most, self.decay)
+        return Wary(indexer(rule, setup.arms, _HEADROOM), new_sampler(setup.arms))

@@ -134,6 +134,11 @@ def _below(arm: int, cut: float, posterior: Posterior, rng: np.random.Generator)
             return theta
 
 
+def new_sampler(arms: int) -> Sampler:
+    cut = scalars(Cut, value=-math.inf, leader=-1, near=arms)
+    return Sampler(cut, np.arange(arms), np.full(arms, -1.0), new_quadrature(arms))
+
+
 @dataclass(frozen=True)
 class Thompson(EarningStrategy):
     """Draw each arm's mean from its posterior and choose the highest (Thompson 1933).
@@ -145,6 +150,4 @@ class Thompson(EarningStrategy):
     split = "shares"
 
     def build(self, setup: Setup) -> Sampler:
-        arms = setup.arms
-        cut = scalars(Cut, value=-math.inf, leader=-1, near=arms)
-        return Sampler(cut, np.arange(arms), np.full(arms, -1.0), new_quadrature(arms))
+        return new_sampler(setup.arms)
