@@ -17,5 +17,6 @@ from .models.bounded import Bounded as Bounded
 from .models.events import Exponential as Exponential
 from .models.events import Poisson as Poisson
 from .models.gaussian import Gaussian as Gaussian
+from .models.hypotheses import Hypotheses as Hypotheses
 from .results.result import Result as Result
 from .results.study import Study as Study

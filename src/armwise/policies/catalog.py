@@ -22,7 +22,7 @@ def resolve(policy: object, setup: Setup) -> Strategy:
 
 def _auto(setup: Setup) -> Strategy:
     """The best that has been measured, of those that suit."""
-    for name in ("betting", "rounds", "top-two", "horizon-index"):
+    for name in ("betting", "rounds", "top-two", "horizon-index", "ids"):
         if (strategy := POLICIES[name]()).objection(setup) is None:
             return strategy
     raise ArmwiseError(f"No policy compares {setup.model} rewards on shared examples. Use Bounded or Gaussian.")
