@@ -26,13 +26,19 @@ def whole_number(name: str, value: object, *, least: int = 1, most: float = math
 
 
 def real_number(
-    name: str, value: object, *, above: float = -math.inf, least: float = -math.inf, below: float = math.inf
+    name: str,
+    value: object,
+    *,
+    above: float = -math.inf,
+    least: float = -math.inf,
+    below: float = math.inf,
+    most: float = math.inf,
 ) -> float:
     """Return the argument `name` as a finite float inside the given limits, or refuse it."""
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     number = float(value) if real and abs(value) < 1e308 else math.nan  # type: ignore[arg-type]
-    if above < number < below and number >= least:
+    if above < number < below and least <= number <= most:
         return number
-    limits = {"above": above, "of at least": least, "below": below}
+    limits = {"above": above, "of at least": least, "below": below, "at most": most}
     wanted = " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit))
     raise ArmwiseError(f"{name} must be a finite number{wanted and ' '}{wanted}, not {value!r}.")

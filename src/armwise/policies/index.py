@@ -56,9 +56,7 @@ class Indexer(NamedTuple):
             and self.rule.reaches(arm, float(board.pending[arm]), level, belief, track.bar)
         ):
             return arm
-        ties = _contest(self, level, belief, board)
-        board.now.probability = 1 / ties
-        return int(self.tied[below(ties, rng) if ties > 1 else 0])
+        return draw_tied(self.tied, _contest(self, level, belief, board), board, rng)
 
     def assigned(self, arm: int, board: Board) -> None:
         self.void(arm)
@@ -75,11 +73,7 @@ class Indexer(NamedTuple):
             self.track.bar = math.inf
 
     def shares(self, belief: Posterior, board: Board, out: Floats) -> None:
-        ties = _contest(self, self.rule.level(board.now.rounds), belief, board)
-        for arm in range(len(out)):
-            out[arm] = 0.0
-        for k in range(ties):
-            out[self.tied[k]] = 1 / ties
+        share_tied(self.tied, _contest(self, self.rule.level(board.now.rounds), belief, board), out)
 
     def steady(self, board: Board) -> bool:
         return False
@@ -99,7 +93,7 @@ def _contest(self: Indexer, level: float, posterior: Posterior, board: Board) ->
                 self.ceiling[arm] = self.ceiling[previous]
             else:
                 index = rule.value(arm, float(board.pending[arm]), track.top, posterior)
-                self.ceiling[arm] = index + _ROUNDING * abs(index) if index > -math.inf else index
+                self.ceiling[arm] = index + _ROUNDING * abs(index) + 1e-300 if index > -math.inf else index
             previous = arm
         if board.eligible[arm] and (first < 0 or self.ceiling[arm] > self.ceiling[first]):
             first = arm
@@ -133,6 +127,20 @@ def _alike(one: int, other: int, posterior: Posterior, board: Board) -> bool:
         and posterior.moments.squares[one] == posterior.moments.squares[other]
         and board.pending[one] == board.pending[other]
     )
+
+
+@inlined
+def draw_tied(tied: Ints, ties: int, board: Board, rng: np.random.Generator) -> int:
+    board.now.probability = 1 / ties
+    return int(tied[below(ties, rng) if ties > 1 else 0])
+
+
+@inlined
+def share_tied(tied: Ints, ties: int, out: Floats) -> None:
+    for arm in range(len(out)):
+        out[arm] = 0.0
+    for k in range(ties):
+        out[tied[k]] = 1 / ties
 
 
 def indexer(rule: IndexRule, arms: int, headroom: float) -> Indexer:

@@ -75,4 +75,10 @@ class EarningStrategy(Strategy):
     def objection(self, setup: Setup) -> str | None:
         if not setup.earns:
             return "serves the goal Earn, not a question"
-        return None if setup.model.independent or self.variant(setup) else "needs independent arms"
+        if self.variant(setup):
+            return None
+        return self.misfit(setup) if setup.model.independent else "needs independent arms"
+
+    def misfit(self, setup: Setup) -> str | None:
+        """The objection, if any, to earning from independent arms under this model."""
+        return None
