@@ -12,8 +12,8 @@ from armwise.models.posterior import Posterior
 from armwise.numerics.parts import inlined, part
 from armwise.numerics.state import Floats, Ints, integers
 from armwise.policies.bounds import memory
-from armwise.policies.index import draw_tied, share_tied
 from armwise.policies.policy import EarningStrategy
+from armwise.policies.ties import draw_tied, share_tied
 
 
 @part
@@ -54,7 +54,7 @@ class Gradient(NamedTuple):
         else:
             self.stride[arm] = variance / max(math.sqrt(variance + posterior.noise(arm)), 1e-300)
 
-    def index(self, arm: int, rival: float, left: float, best: float) -> float:
+    def worth(self, arm: int, rival: float, left: float, best: float) -> float:
         """Against the best other mean. It may stop at a bound that is already below `best`."""
         mean, stride = float(self.centre[arm]), float(self.stride[arm])
         gap = abs(mean - rival)
@@ -83,7 +83,7 @@ def _contest(self: Gradient, posterior: Posterior, board: Board) -> int:
     best, ties = first, 0
     for arm in range(len(self.centre)):
         if board.eligible[arm]:
-            index = self.index(arm, second if arm == leader else first, left, best)
+            index = self.worth(arm, second if arm == leader else first, left, best)
             if index > best:
                 best, ties = index, 0
             if index == best:
