@@ -5,6 +5,8 @@ from typing import Any
 
 from armwise.errors import ArmwiseError
 from armwise.models.bounded import BetaPrior, UnitInterval, beta_pair
+from armwise.models.assessor import Assessor, new_assessor
+from armwise.models.gains import Coin, Spread
 from armwise.models.model import Model, Scale
 
 
@@ -18,6 +20,7 @@ class Bernoulli(Model):
     prior: tuple[float, float] = (1.0, 1.0)
 
     bounded = True
+    appraises = True
     binary = True
     limits = (0.0, 1.0)
     wanted = "0 or 1 (for other rewards use Bounded(low, high) or Gaussian())"
@@ -32,6 +35,9 @@ class Bernoulli(Model):
     def prior_on_scores(self, minimize: bool) -> BetaPrior:
         a, b = self.prior[:: -1 if minimize else 1]
         return BetaPrior(a, b, binary=True)
+
+    def appraiser(self, arms: int, minimize: bool, variance: bool) -> Assessor:
+        return new_assessor(arms, Spread() if variance else Coin())
 
     def family(self, minimize: bool) -> UnitInterval:
         return UnitInterval(binary=True)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from armwise.errors import real_number
 from armwise.models.laws import BetaLaw
+from armwise.models.assessor import Assessor, new_assessor
+from armwise.models.gains import Coin, Spread
 from armwise.models.model import LARGEST_REWARD, Model, Scale, prior_pair
 from armwise.models.posterior import Pool
 from armwise.numerics.divergences import bernoulli_divergence, least_growth, log_add, log_beta
@@ -96,6 +98,7 @@ class Bounded(Model):
     prior: tuple[float, float] = (1.0, 1.0)
 
     bounded = True
+    appraises = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "low", real_number("low", self.low, above=-LARGEST_REWARD))
@@ -116,6 +119,9 @@ class Bounded(Model):
     @property
     def assumption(self) -> str:
         return f"rewards lie between {self.low:g} and {self.high:g}"
+
+    def appraiser(self, arms: int, minimize: bool, variance: bool) -> Assessor:
+        return new_assessor(arms, Spread() if variance else Coin())
 
     def family(self, minimize: bool) -> UnitInterval:
         return UnitInterval(binary=False)

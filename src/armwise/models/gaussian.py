@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from armwise.errors import real_number
 from armwise.models.laws import NormalLaw
+from armwise.models.assessor import Assessor, new_assessor
+from armwise.models.gains import Bell, Spread
 from armwise.models.model import LARGEST_REWARD, Model, prior_pair
 from armwise.models.posterior import Pool
 from armwise.numerics.parts import kernel, part
@@ -100,6 +102,7 @@ class Gaussian(Model):
     noise_sd: float | None = None
     prior: tuple[float, float] | None = None
 
+    appraises = True
     wanted = f"a finite number, at most {LARGEST_REWARD:g} in size"
 
     def __str__(self) -> str:
@@ -124,6 +127,9 @@ class Gaussian(Model):
     @property
     def estimates_noise(self) -> bool:
         return self.noise_sd is None
+
+    def appraiser(self, arms: int, minimize: bool, variance: bool) -> Assessor:
+        return new_assessor(arms, Spread() if variance else Bell())
 
     def family(self, minimize: bool) -> Normal:
         return Normal(self.noise_variance)
