@@ -46,9 +46,19 @@ def random_case(kind, rng):
         return aw.Gaussian(1, prior=(0, 1)), n, total, list(map(stats.norm, total / (n + 1), (n + 1) ** -0.5))
     if kind == "poisson":
         total = rng.poisson(n * rng.choice([0.01, 5]))
-        return aw.Poisson((0.5, 1)), n, total, [stats.gamma(0.5 + t, scale=1 / (1 + m)) for t, m in zip(total, n, strict=True)]
+        return (
+            aw.Poisson((0.5, 1)),
+            n,
+            total,
+            [stats.gamma(0.5 + t, scale=1 / (1 + m)) for t, m in zip(total, n, strict=True)],
+        )
     total = rng.gamma(n)
-    return aw.Exponential((2.5, 1)), n, total, [stats.invgamma(2.5 + m, scale=1 + t) for t, m in zip(total, n, strict=True)]
+    return (
+        aw.Exponential((2.5, 1)),
+        n,
+        total,
+        [stats.invgamma(2.5 + m, scale=1 + t) for t, m in zip(total, n, strict=True)],
+    )
 
 
 @pytest.mark.parametrize("minimize", [False, True])

@@ -14,6 +14,7 @@ from armwise.experiment.chances import Chances
 from armwise.experiment.core import Core
 from armwise.experiment.decisions import Decision, Decisions, Split, as_objects
 from armwise.experiment.definition import define
+from armwise.experiment.information import information_of
 from armwise.experiment.ledger import CANCELLED, SPLIT
 from armwise.experiment.reversals import Reversals
 from armwise.experiment.seeds import Seeds
@@ -21,6 +22,7 @@ from armwise.experiment.totals import read_totals
 from armwise.experiment.verdict import history_of, is_done, result_of
 from armwise.models.model import Model
 from armwise.numerics.state import Floats, Ints
+from armwise.results.information import Information
 from armwise.results.result import Result
 
 if TYPE_CHECKING:
@@ -184,6 +186,14 @@ class Experiment:
         with self._lock:
             history = history_of(self._core, self._names, self._order, self._lookup)
         return history.frame()
+
+    def information(self, *, variance: bool | None = None) -> Information:
+        """For `Earn`, each arm's expected regret, information gain and chance of being best.
+
+        `variance` chooses the variance form of the gain. By default it is used if the policy uses it.
+        """
+        with self._lock:
+            return information_of(self._core, self._names, variance)
 
     def posterior(self) -> dict[Any, float]:
         """Under `Hypotheses`, the chance of each, by name."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from armwise.errors import real_number
-from armwise.models.laws import BetaLaw
 from armwise.models.assessor import Assessor, new_assessor
 from armwise.models.gains import Coin, Spread
+from armwise.models.laws import BetaLaw
 from armwise.models.model import LARGEST_REWARD, Model, Scale, prior_pair
 from armwise.models.posterior import Pool
 from armwise.numerics.divergences import bernoulli_divergence, least_growth, log_add, log_beta
