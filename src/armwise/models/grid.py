@@ -19,7 +19,7 @@ MEAN, SD, CENTRE, SCALE, LOW, HIGH = range(6)  # an arm's outline; all but the f
 FINEST = 1e-11  # a posterior narrower than this share of its position is widened to it
 _BELOW, _ABOVE = 13.0, 18.0  # a posterior ends where its log density has fallen this far; above, plus ln(arms)
 _SPAN = 5.0  # the widest panel, in standard deviations
-_STRETCHED_SPAN = 4.0  # and along a stretched axis, where densities have poles nearby
+_STRETCHED_SPAN = 2.0  # and along a stretched axis, where densities have poles nearby
 
 
 class Extent:
@@ -105,7 +105,7 @@ def _cover(grid: Grid, axis: Axis, edge: float, high: float, crowd: float, slack
     outline, extent = grid.outline, grid.extent
     span, widest = _SPAN / math.sqrt(max(0.42 * (1 + crowd), 1.0)), _STRETCHED_SPAN if axis.stretches() else math.inf
     if axis.floored != axis.capped:  # on a half-line, a long tail inflates the standard deviation
-        span, widest = span * 0.8, widest / 2
+        span *= 0.8
     lift = crowd / (_ABOVE + crowd)
     for panel in range(MOST_PANELS + 1):
         if grid.edges[panel] != edge:
