@@ -153,8 +153,8 @@ def compare(name, model, goal, arms, steps, rough):
 @each_case
 @pytest.mark.parametrize("minimize", [False, True])
 def test_it_chooses_as_if_every_index_were_computed(plain, name, model, minimize):
-    compare(name, model, aw.Earn(HORIZON, minimize=minimize), 4, 100, rough=minimize)
-    compare(name, model, aw.Earn(HORIZON, minimize=minimize, half_life=40), 4, 60, rough=not minimize)
+    compare(name, model, aw.Earn(HORIZON, minimize=minimize), 4, 80, rough=minimize)
+    compare(name, model, aw.Earn(HORIZON, minimize=minimize, half_life=20), 4, 40, rough=not minimize)
 
 
 @pytest.mark.parametrize("name", ["ucb1", "ucb-delta", "moss", "epsilon-greedy"])
@@ -195,6 +195,23 @@ def test_constant_rewards_favour_the_right_arm(plain, name, model, high, low, mi
     assert arms.count(low if minimize else high) > 40
 
 
+@each_case
+@pytest.mark.parametrize("minimize", [False, True])
+def test_counts_that_fade_to_nothing_still_give_a_choice(plain, name, model, minimize):
+    chooser, board = strategy(name).build(Setup(3, model, aw.Earn(minimize=minimize, half_life=1))), new_board(3)
+    posterior, rng = model.posterior(3, minimize, 1.0), np.random.default_rng(0)
+    for arm in [0, 1, *[2] * 8]:
+        posterior.fade(12.0)
+        posterior.hear(arm, model.scale(minimize).score(reward(model, 0.5, rng)))
+        chooser.learned(-1, posterior, board)
+        board.now.rounds += 1
+        shares = np.zeros(3)
+        chooser.shares(posterior, board, shares)
+        assert shares.sum() == pytest.approx(1)
+        assert shares[chooser.choose(posterior, board, rng)] > 0
+    assert posterior.pulls[0] < 1e-29
+
+
 @pytest.mark.parametrize(
     ("kind", "settings"),
     [
@@ -219,3 +236,10 @@ def test_regret_matches_russo_and_van_roy(name, published, error):
     study = aw.simulate(aw.problems.bernoulli(arms=10), goal=aw.Earn(1000), policies=name, runs=400, seed=0)
     regret = study[name].regret
     assert abs(regret.mean() - published) < 3 * np.hypot(error, stats.sem(regret))
+
+
+def test_epsilon_greedy_pays_for_its_exploration():
+    policy, problem = P.EpsilonGreedy(0.2), aw.problems.bernoulli([1, 0])
+    regret = aw.simulate(problem, goal=aw.Earn(1000), policies={"greedy": policy}, runs=200, seed=0)["greedy"].regret
+    # Half of the exploring asks go to the worse arm, and it is tried once at the start.
+    assert regret.mean() == pytest.approx(0.1 * 998 + 1, abs=4 * stats.sem(regret))

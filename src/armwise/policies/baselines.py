@@ -42,6 +42,8 @@ class Lottery(NamedTuple):
 
 @part
 class Average(NamedTuple):
+    unused: float = 0.0  # Numba cannot call the methods of an empty tuple
+
     def level(self, rounds: float) -> float:
         return 1.0
 

@@ -10,7 +10,8 @@ from armwise.models.posterior import Posterior
 from armwise.numerics.parts import part
 from armwise.policies.bounds import HEADROOM, Clock, clock, known_spread, memory, presumed, spread, sub_gaussian
 from armwise.policies.index import Indexer, indexer
-from armwise.policies.policy import EarningStrategy
+from armwise.policies.lines import root_indexer
+from armwise.policies.policy import Chooser, EarningStrategy
 
 
 @part
@@ -113,8 +114,8 @@ class UCB1(_SubGaussian):
     def __post_init__(self) -> None:
         object.__setattr__(self, "exploration", real_number("exploration", self.exploration, above=0, below=1e6))
 
-    def build(self, setup: Setup) -> Indexer:
-        return indexer(Hoeffding(clock(setup, 4 * self.exploration), known_spread(setup)), setup.arms, HEADROOM)
+    def build(self, setup: Setup) -> Chooser:
+        return root_indexer(Hoeffding(clock(setup, 4 * self.exploration), known_spread(setup)), setup, HEADROOM)
 
 
 @dataclass(frozen=True)
