@@ -11,6 +11,7 @@ import armwise as aw
 from armwise.experiment.core import Core
 from armwise.experiment.definition import define
 from armwise.experiment.ledger import new_ledger
+from armwise.experiment.roster import Roster
 from armwise.experiment.totals import as_batch
 from armwise.numerics.divergences import least_growth
 
@@ -90,9 +91,9 @@ def test_totals_cannot_raise_the_best_arms_expected_wealth(means, epsilon, draws
 def after_rounds(rounds, model, examples=None, delta=1e-30):
     """The engine of rule 2 once it has had these rows of scores, one for each arm, or has decided."""
     definition = define(len(rounds[0]), aw.Best(delta), model, "rounds", examples, examples is not None)
-    core = Core(definition, np.random.default_rng(0))
+    core = Core(definition, Roster(tuple(range(definition.setup.arms))), np.random.default_rng(0), stated=False)
     while (id := core.advance(1)) < core.asked and 0 <= (lap := core.tag[id] >> 1) < len(rounds):
-        core.settle(id, float(rounds[lap][core.arm[id]]))
+        core.settle(id, float(rounds[lap][core.arm[id]]), 0.0)
     return core.engine
 
 

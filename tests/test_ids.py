@@ -103,14 +103,14 @@ def test_pending_asks_spread_over_equal_arms(plain, policy, model):
 @pytest.mark.parametrize("policy", POLICIES)
 def test_a_batch_does_not_all_go_to_an_informative_bad_arm(plain, policy):
     experiment = earning(2, policy=policy)
-    posterior = experiment._core.engine.knowledge
+    posterior = experiment._keeper.core.engine.knowledge
     posterior.pulls[:], posterior.average[:] = [10_000, 0], [0.55, 0]
     arms = experiment.ask_many(400).arms
     assert 0 < np.sum(arms == 1) < 100
 
 
 def test_probabilities_are_those_of_the_draws_and_respect_eligibility(plain):
-    engine = earning(3)._core.engine
+    engine = earning(3)._keeper.core.engine
     engine.knowledge.pulls[:], engine.knowledge.average[:] = [1000, 2, 1000], [0.6, 0, 0.9]
     engine.board.eligible[2] = False
     draws = [(engine.pick(), engine.board.now.probability) for _ in range(500)]

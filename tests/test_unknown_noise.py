@@ -44,7 +44,7 @@ def test_a_spread_that_rounding_could_hide_is_refused(plain):
 
 
 def test_a_certificate_against_one_leader_does_not_clear_the_next(plain):
-    engine = aw.Experiment(range(3), model=aw.Gaussian(), goal=aw.Best(epsilon=0.5))._core.engine
+    engine = aw.Experiment(range(3), model=aw.Gaussian(), goal=aw.Best(epsilon=0.5))._keeper.core.engine
     board, wealth = engine.board, engine.evidence.wealth
     wealth.cleared[wealth.account(0, board), 2], board.open[2] = True, False
     board.now.leader = 1
@@ -58,4 +58,4 @@ def test_totals_inside_a_round_void_its_earlier_scores(plain):
     experiment.tell_totals(experiment.allocate().id, {0: (1, 0)})
     experiment.tell(experiment.ask().id, 0)
     assert not experiment.done
-    assert not experiment._core.engine.evidence.wealth.log.any()
+    assert not experiment._keeper.core.engine.evidence.wealth.log.any()

@@ -2,6 +2,8 @@ from . import policies as policies
 from . import problems as problems
 from .errors import ArmwiseError as ArmwiseError
 from .errors import ConflictError as ConflictError
+from .errors import LateRewardError as LateRewardError
+from .errors import StorageError as StorageError
 from .errors import UnknownIdError as UnknownIdError
 from .experiment.decisions import Decision as Decision
 from .experiment.decisions import Decisions as Decisions

@@ -13,7 +13,7 @@ from armwise.numerics.parts import part
 from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 
 ALLOCATIONS = 8  # how many may have unsettled draws at once; past that the newest stays in force
-NO_TAG = -1  # a draw made after the verdict
+NO_TAG = -1  # a draw that is no evidence: made after the verdict, or among some arms only
 FIRST_ERROR = 1 / 256  # before any data, two rates near a half are taken to differ by about 0.09
 
 
@@ -26,6 +26,7 @@ class Setup:
     goal: Goal
     examples: int | None = None
     exact: bool = False
+    window: float | None = None  # seconds that a decision waits for its reward
     compiles: bool = True  # False if a user's policy is plain Python
 
     @property
@@ -52,6 +53,12 @@ class Now:
     folded: int  # those before this id are in the evidence
     probability: float  # of the choice being made; NaN if the policy leaves it to `shares`
     tag: int  # of the choice being made: its allocation, or twice its round plus 1 for the round's last
+    clock: float  # when the choice is being made
+    hold: float  # seconds from the first ask in which nothing may be ruled out
+    until: float  # when they end
+    held: bool  # the evidence has not got that far
+    batches: int  # of totals
+    uncounted: int  # decisions among some arms only, which are no evidence
     exhausted: bool  # every example has been handed out
     allocations: int  # how many have been posted
     oldest: int  # the allocation that the evidence has reached
@@ -71,6 +78,7 @@ class Board(NamedTuple):
     estimate: Floats  # each arm's standing; only differences mean anything
     error: Floats  # its variance
     need: Floats  # the share of its evidence that an open arm still lacks
+    shares: Floats  # room for the policy's probabilities
     allocation: Floats  # a ring of rows of probabilities
 
     def post(self) -> None:
@@ -97,4 +105,6 @@ def new_board(arms: int) -> Board:
     flags = np.zeros(arms, bool)
     estimate, error, need = np.zeros(arms), np.full(arms, FIRST_ERROR), np.ones(arms)
     allocation = np.zeros((ALLOCATIONS, arms))
-    return Board(now, integers(arms), integers(arms), ~flags, flags, ~flags, estimate, error, need, allocation)
+    return Board(
+        now, integers(arms), integers(arms), ~flags, flags, ~flags, estimate, error, need, np.zeros(arms), allocation
+    )

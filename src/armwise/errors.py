@@ -9,11 +9,19 @@ class ArmwiseError(Exception):
 
 
 class ConflictError(ArmwiseError):
-    """A decision or split was already settled in another way."""
+    """A decision or split was already settled in another way, or an experiment was stored with other settings."""
+
+
+class LateRewardError(ConflictError):
+    """A reward came after its window had ended and the decision had been given the default."""
 
 
 class UnknownIdError(ArmwiseError):
-    """No decision or split has this id."""
+    """No decision or split has this id, or no stored experiment this name."""
+
+
+class StorageError(ArmwiseError):
+    """The database failed. All that was acknowledged is kept, and the call can be repeated."""
 
 
 def whole_number(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:

@@ -74,6 +74,11 @@ class Betting(NamedTuple):
         self.standings.observe_all(batch)
         _close(self, board)
 
+    def steer(self, batch: Belief, board: Board) -> None:
+        _close(self, board)
+        self.standings.observe_all(batch)
+        _close(self, board)
+
     def review(self, seen: Belief, board: Board) -> None:
         _bill(self, board)
 

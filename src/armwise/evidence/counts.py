@@ -46,6 +46,9 @@ class Counts(NamedTuple):
         self.review(seen, board)
         _try_verdict(self, seen, board)
 
+    def steer(self, batch: Belief, board: Board) -> None:
+        pass
+
     def review(self, seen: Belief, board: Board) -> None:
         leader = board.now.leader
         if board.now.answer < 0:
@@ -53,7 +56,7 @@ class Counts(NamedTuple):
                 if seen.pulls[arm] > 0 and (seen.average[arm] > seen.average[leader] or seen.pulls[leader] == 0):
                     leader = arm
             board.now.leader = leader
-        for arm in range(len(board.out)):
+        for arm in range(0 if board.now.held else len(board.out)):
             if arm != leader and not board.out[arm] and _beats(self, leader, arm, 0.0, seen):
                 board.out[arm], board.open[arm] = True, False
 
@@ -80,6 +83,8 @@ class Counts(NamedTuple):
 def _try_verdict(self: Counts, seen: Belief, board: Board) -> None:
     """Check the rivals from the last one that blocked the leader, which usually still does."""
     leader, arms = board.now.leader, len(board.out)
+    if board.now.held:
+        return
     for _ in range(arms):
         rival = self.last.blocker
         if rival != leader and not board.out[rival] and not _beats(self, leader, rival, self.epsilon, seen):

@@ -27,6 +27,7 @@ TOTALS_SHARE = 0.1  # of δ, kept for batches' totals, which come without rounds
 
 class Round:
     filled: int  # members so far
+    lap: int
     closed: int  # rounds before this one
 
 
@@ -45,6 +46,9 @@ class Paired(NamedTuple):
     scored: Floats  # rounds with a score
 
     def weigh(self, arm: int, score: float, tag: int, seen: Belief, board: Board) -> None:
+        if self.current.filled > 0 and tag >> 1 != self.current.lap:  # its last arm has been retired
+            _close_round(self, seen, board)
+        self.current.lap = tag >> 1
         if not math.isnan(score):
             self.members[self.current.filled], self.scores[arm] = arm, score
             self.current.filled += 1
@@ -52,12 +56,15 @@ class Paired(NamedTuple):
             _close_round(self, seen, board)
 
     def weigh_totals(self, batch: Belief, weights: Floats, seen: Belief, board: Board) -> None:
-        self.current.filled = 0  # the leader may now follow the open round's scores, so they cannot be bet on
-        self.standings.observe_all(batch)
-        self.standings.close_block(0.0, board)
+        self.steer(batch, board)
         self.fallback.weigh_totals(batch, weights, seen, board)
         if board.now.answer < 0:
             _judge(self, seen, board)
+
+    def steer(self, batch: Belief, board: Board) -> None:
+        self.current.filled = 0  # the leader may now follow the open round's scores, so they cannot be bet on
+        self.standings.observe_all(batch)
+        self.standings.close_block(0.0, board)
 
     def review(self, seen: Belief, board: Board) -> None:
         pass

@@ -16,6 +16,9 @@ class Evidence(Protocol):
     def weigh_totals(self, batch: Belief, weights: Floats, seen: Belief, board: Board) -> None:
         """Take, for all arms at once, the draws of traffic that was randomised with `weights`."""
 
+    def steer(self, batch: Belief, board: Board) -> None:
+        """Let history into the estimates that guide choices and stakes, and into nothing else."""
+
     def review(self, seen: Belief, board: Board) -> None:
         """Bring the board up to date for a reader. It is run on a copy, so that reading changes nothing."""
 

@@ -21,6 +21,9 @@ class Watch(NamedTuple):
     def weigh_totals(self, batch: Belief, weights: Floats, seen: Belief, board: Board) -> None:
         pass
 
+    def steer(self, batch: Belief, board: Board) -> None:
+        pass
+
     def review(self, seen: Belief, board: Board) -> None:
         if self.steady:
             self.counts.review(seen, board)

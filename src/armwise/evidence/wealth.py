@@ -52,7 +52,7 @@ class Wealth(NamedTuple):
     def earn(self, arm: int, payoff: float, board: Board) -> bool:
         """Multiply the arm's wealth by 1 + payoff, and say whether that newly rules it out."""
         self.log[arm] += math.log1p(payoff)
-        if not self.log[arm] >= self.threshold or board.out[arm]:
+        if not self.log[arm] >= self.threshold or board.out[arm] or board.now.held:
             return False
         board.out[arm], board.open[arm] = True, False
         return True
@@ -76,7 +76,9 @@ class Wealth(NamedTuple):
     def judge(self, arm: int, slot: int, board: Board) -> None:
         """Rule the arm out, or clear the account's holder against it, if its wealth allows."""
         raised = self.log[arm] + (self.gain(slot, arm, self.epsilon) if self.epsilon > 0 else 0.0)
-        if self.log[arm] >= self.threshold:
+        if board.now.held:
+            pass
+        elif self.log[arm] >= self.threshold:
             board.out[arm] = True
         elif raised >= self.threshold:
             self.cleared[slot, arm] = True

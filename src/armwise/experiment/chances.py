@@ -5,36 +5,34 @@ without choosing, to the moment of the decision.
 """
 
 import math
-import threading
 
 import numpy as np
 
 from armwise.experiment import steps
 from armwise.experiment.core import Core
 from armwise.experiment.engine import Engine
-from armwise.experiment.ledger import SPLIT
-from armwise.experiment.totals import as_batch
+from armwise.log import SPLIT
 from armwise.numerics.boxes import opened
 from armwise.numerics.compilation import boxed, call
 from armwise.numerics.state import Floats
 
 
 class Chances:
-    def __init__(self, core: Core, lock: threading.Lock) -> None:
-        self._core, self._lock = core, lock
+    """For a log in memory that has had no window, no warm start and no change of arms."""
+
+    def __init__(self) -> None:
         self._engine: Engine | None = None
 
-    def between(self, first: int, end: int) -> Floats:
+    def between(self, core: Core, first: int, end: int) -> Floats:
         """The probability of each id from `first` up to `end`; NaN for a split."""
-        with self._lock:
-            ledger = self._core.engine.ledger
-            missing = np.flatnonzero(np.isnan(ledger.probability[first:end]) & (ledger.arm[first:end] != SPLIT))
-            if len(missing):
-                self._work_out(first + int(missing[0]), first + int(missing[-1]) + 1)
-            return ledger.probability[first:end].copy()
+        ledger = core.engine.ledger
+        missing = np.flatnonzero(np.isnan(ledger.probability[first:end]) & (ledger.arm[first:end] != SPLIT))
+        if len(missing):
+            self._work_out(core, first + int(missing[0]), first + int(missing[-1]) + 1)
+        return ledger.probability[first:end].copy()
 
-    def _work_out(self, first: int, end: int) -> None:
-        core, setup = self._core, self._core.definition.setup
+    def _work_out(self, core: Core, first: int, end: int) -> None:
+        setup = core.definition.setup
         engine, self._engine = self._engine, None  # an interrupted replay is not resumed
         if engine is None or engine.board.now.asked > first:
             if engine is not None:  # reading backwards would otherwise replay the log for each decision
@@ -44,10 +42,9 @@ class Chances:
         if engine.ledger is not core.engine.ledger:
             engine = engine._replace(ledger=core.engine.ledger)
             self._box = boxed(engine, setup.compiles)
-        shares = np.zeros(setup.arms)
-        while (split := call(_replay, self._box, first, end, shares)) >= 0:
-            if split in core.totals:
-                call(steps.arrive_totals, self._box, as_batch(core.totals[split], setup.model, setup.goal.minimize))
+        while (split := call(_replay, self._box, first, end, engine.board.shares)) >= 0:
+            for event in core.splits(split, split + 1)[1:]:
+                call(steps.arrive_totals, self._box, core.batch(event.data["table"]))
         self._engine = engine
 
 

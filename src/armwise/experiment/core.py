@@ -1,8 +1,8 @@
-"""An engine and its log, held from Python. It takes arms by number and input that has been checked."""
+"""An engine and the recent end of its log, held from Python. It takes input that has been checked."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -10,134 +10,143 @@ from armwise.board import NO_TAG
 from armwise.experiment import steps
 from armwise.experiment.definition import Definition
 from armwise.experiment.engine import Engine
-from armwise.experiment.ledger import SPLIT, grown, new_ledger
+from armwise.experiment.ledger import grown, new_ledger
+from armwise.experiment.roster import Roster
 from armwise.experiment.totals import as_batch
-from armwise.models.quadrature import new_quadrature
+from armwise.log import Asks, Event, Mark, Rows, Tells
+from armwise.models.belief import Belief
 from armwise.numerics.compilation import boxed, call, compiled
 from armwise.numerics.state import Floats, Ints
 
 _FIRST_ROWS = 1024
-_REHEARSALS = 1000
 
 
 class Core:
-    """Settling an id only writes to the ledger. The engine takes it in at the next `advance`, in the same crossing."""
+    """Settling an id only writes to the ledger. The engine takes it in at the next `advance`, in the same crossing.
 
-    def __init__(self, definition: Definition, rng: np.random.Generator) -> None:
-        self.definition = definition
-        self.engine, self._state = definition.engine(new_ledger(_FIRST_ROWS), rng)
-        self.asked = 0
-        self.heard = 0
-        self.weights: dict[int, Floats] = {}  # of each split
+    It is also a `Log`, of the ids from `floor` and the events from `first_event`. Both stay 0 unless it is stored.
+    """
+
+    def __init__(self, definition: Definition, roster: Roster, rng: np.random.Generator, stated: bool) -> None:
+        self.definition, self.roster, self.rng = definition.for_arms(len(roster.slots)), roster, rng
+        self.stated = stated  # whether every probability is worked out at once
+        self.asked = self.heard = self.floor = self.first_event = 0
+        self.swept = 0  # no decision before this id can still expire
+        self.recent: list[Event] = []
+        self.keys: dict[str, tuple[int, int]] = {}
+        self.weights: dict[int, Floats] = {}  # by slot, of each split that is not yet folded
         self.totals: dict[int, Floats] = {}
-        self._unfolded: set[int] = set()  # splits whose totals have come
-        self._attach(self.engine)
+        self.unposted = 0 if self.definition.policy.design == "allocations" else NO_TAG - 1  # the next allocation's tag
+        engine, self.state = self.definition.engine(new_ledger(_FIRST_ROWS), rng, roster.slots, len(roster.names))
+        self._attach(engine)
 
     def _attach(self, engine: Engine) -> None:
-        box = boxed(engine, self.definition.setup.compiles)
+        box, ledger = boxed(engine, self.definition.setup.compiles), engine.ledger
         # A memoryview reads and writes one item several times faster than its array.
-        arm, tag, probability, reward, _, arrival = (column.data for column in engine.ledger)
-        self._advance = compiled(steps.advance, box, 0, 0)
+        views: list[Any] = [column.data for column in ledger]
+        mask, self._advance = len(ledger.arm) - 1, compiled(steps.advance, box, 0, 0, 0.0, False)
         # No call lies between these lines, so Ctrl-C cannot leave them on two different ledgers.
-        self.engine, self.box, self._rows = engine, box, arm.shape[0]  # type: ignore[index]
-        self.arm, self.tag, self.probability, self.reward, self._arrival = arm, tag, probability, reward, arrival
+        self.engine, self.box, self.mask = engine, box, mask
+        self.arm, self.tag, self.probability, self.time, self.reward, self.told, _, self._arrival = views
 
-    def advance(self, asks: int = 0) -> int:
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.asked, self.heard, self.first_event + len(self.recent))
+
+    def advance(self, asks: int = 0, clock: float = 0.0, stated: bool = False) -> int:
         """Take in what has been settled, then make up to `asks` decisions. Return the id of the first."""
         first = self.asked
-        if first + asks > self._rows:
-            self._grow(first + asks)
-        if self._unfolded:
-            self._fold_totals()
+        if first + asks - self.floor > self.mask:
+            self.make_room(asks)
+        if self.totals:
+            self.fold_totals()
         try:
-            self.asked = int(self._advance(self.box, self.heard, asks))
+            self.asked = int(self._advance(self.box, self.heard, asks, clock, stated or self.stated))
         except BaseException:  # Ctrl-C may land between the call and the assignment
             self.asked = int(self.engine.board.now.asked)
             raise
+        finally:
+            if self.asked > first and self.tag[first & self.mask] == self.unposted:
+                self._log_allocation(first)
         return first
 
-    def settle(self, id: int, reward: float) -> None:
-        self._arrival[self.heard] = id
-        self.reward[id], self.heard = reward, self.heard + 1  # type: ignore[call-overload]
+    def _log_allocation(self, id: int) -> None:
+        ring = self.engine.board.allocation
+        weights = self.roster.by_slot(ring[self.unposted % len(ring)])
+        self.recent.append(Event(id, self.heard, "allocation", {"weights": weights}))
+        self.unposted += 1
 
-    def settle_many(self, ids: Ints, rewards: Floats) -> None:
-        ledger, heard = self.engine.ledger, self.heard + len(ids)
-        ledger.arrival[self.heard : heard] = ids
-        ledger.reward[ids], self.heard = rewards, heard
-
-    def settle_totals(self, id: int, table: Floats) -> None:
-        setup = self.definition.setup
-        batch = as_batch(table, setup.model, setup.goal.minimize)
-        arrive = compiled(steps.arrive_totals, self.box, batch)
-        self.advance()
-        self.totals[id] = table
-        self._unfolded.add(id)
-        self.settle(id, 0.0)
-        arrive(self.box, batch)
-
-    def split(self) -> int:
-        """Record the policy's split under the next id."""
+    def record(self, slot: int, probability: float, clock: float) -> int:
+        """Hand out an id that the policy did not choose."""
         id, now = self.advance(), self.engine.board.now
-        self.weights[id] = self._shares()
-        self._grow(id + 1)
-        now.tag, now.probability = NO_TAG, math.nan
+        self.make_room(1)
+        now.tag, now.probability, now.clock = NO_TAG, probability, clock
         try:
-            self.engine.record(SPLIT)
+            self.engine.record(slot)
         finally:
             self.asked = int(now.asked)
         return id
 
-    def _shares(self) -> Floats:
-        setup, method, board = self.definition.setup, self.definition.policy.split, self.engine.board
-        weights = np.zeros(setup.arms)
-        if board.now.answer >= 0:
-            weights[board.now.answer] = 1.0
-        elif setup.earns and setup.model.vague and not board.received[board.eligible].all():
-            weights = board.eligible / np.count_nonzero(board.eligible)
-        elif method == "shares":
-            call(steps.write_shares, self.box, weights)
-        else:
-            if method == "rehearsal":
-                weights = self._rehearse()
-            else:
-                call(steps.write_chances_of_best, self.box, new_quadrature(setup.arms), weights)
-            if setup.earns:
-                floor = setup.earn.min_share * board.eligible
-                above = np.maximum(weights - floor, 0) if method == "rehearsal" else weights
-                weights = floor + (1 - floor.sum()) * above / max(above.sum(), 1e-300)
-        return weights
+    def settle(self, id: int, reward: float, clock: float) -> None:
+        row = id & self.mask
+        self._arrival[self.heard & self.mask], self.told[row] = id, clock
+        self.reward[row], self.heard = reward, self.heard + 1
+
+    def settle_many(self, ids: Ints, rewards: Floats, clock: float) -> None:
+        ledger, rows, heard = self.engine.ledger, ids & self.mask, self.heard + len(ids)
+        ledger.arrival[np.arange(self.heard, heard) & self.mask], ledger.told[rows] = ids, clock
+        ledger.reward[rows], self.heard = rewards, heard
+
+    def batch(self, table: Any) -> Belief:
+        """Rows of counts, totals and squares by slot, as moments of the arms in play."""
+        setup = self.definition.setup
+        return as_batch(self.roster.by_place(table), setup.model, setup.goal.minimize)
+
+    def fold_totals(self) -> None:
+        now = self.engine.board.now
+        self._advance(self.box, self.heard, 0, 0.0, False)
+        while (id := int(now.folded)) in self.totals:
+            weights = self.roster.by_place(self.weights[id])
+            call(steps.fold_totals, self.box, self.batch(self.totals[id]), weights / max(weights.sum(), 1e-300))
+            del self.totals[id], self.weights[id]
+
+    def make_room(self, asks: int) -> None:
+        if (rows := self.asked + asks - self.floor) > self.mask:
+            self._attach(self.engine._replace(ledger=grown(self.engine.ledger, rows + 1, self.asked, self.heard)))
+
+    def forget(self) -> None:
+        """Let go of all that is folded, once it is stored."""
+        self.floor, self.first_event = int(self.engine.board.now.folded), self.mark.events
+        self.recent, self.keys = [], {}
 
     @contextmanager
-    def reviewed(self) -> Iterator[float]:
-        """Bring the board up to date for the length of the block, and give the best guess's shortfall in scores."""
+    def undone(self) -> Iterator[None]:
+        """Put the engine back as it was when the block began."""
         self.advance()
-        with self._undone():
-            yield call(steps.review, self.box)
-
-    @contextmanager
-    def _undone(self) -> Iterator[None]:
-        state, asked = self._state.copy(), self.asked
+        state, asked, events, unposted = self.state.copy(), self.asked, len(self.recent), self.unposted
         try:
             yield
         finally:
-            self._state[:], self.asked = state, asked
+            self.state[:], self.asked, self.unposted = state, asked, unposted
+            del self.recent[events:]
 
-    def _rehearse(self) -> Floats:
-        """The shares of many asks that hear no rewards."""
-        arms = self.definition.setup.arms
-        with self._undone():
-            first = self.advance(_REHEARSALS + 4 * arms)
-            counts = np.bincount(self.engine.ledger.arm[first : self.asked], minlength=arms)
-        return np.asarray(counts / counts.sum(), float)
+    def asks(self, start: int, end: int) -> Asks:
+        ledger, rows = self.engine.ledger, np.arange(start, end) & self.mask
+        return Asks(ledger.arm[rows], ledger.tag[rows], ledger.probability[rows], ledger.heard[rows], ledger.time[rows])
 
-    def _fold_totals(self) -> None:
-        setup, now = self.definition.setup, self.engine.board.now
-        self._advance(self.box, self.heard, 0)
-        while (id := int(now.folded)) in self._unfolded:
-            batch = as_batch(self.totals[id], setup.model, setup.goal.minimize)
-            call(steps.fold_totals, self.box, batch, self.weights[id])
-            self._unfolded.remove(id)
+    def tells(self, start: int, end: int) -> Tells:
+        ledger = self.engine.ledger
+        ids = ledger.arrival[np.arange(start, end) & self.mask]
+        return Tells(ids, ledger.reward[ids & self.mask], ledger.told[ids & self.mask])
 
-    def _grow(self, rows: int) -> None:
-        if rows > self._rows:
-            self._attach(self.engine._replace(ledger=grown(self.engine.ledger, rows)))
+    def events(self, start: int, end: int) -> list[Event]:
+        return self.recent[start - self.first_event : end - self.first_event]
+
+    def rows(self, ids: Ints) -> Rows:
+        return Rows(*(getattr(self.engine.ledger, name)[ids & self.mask] for name in Rows._fields))
+
+    def splits(self, start: int, end: int) -> list[Event]:
+        return [event for event in self.recent if event.split is not None and start <= event.split < end]
+
+    def recall(self, key: str) -> tuple[int, int] | None:
+        return self.keys.get(key)

@@ -92,7 +92,3 @@ class Split:
 
     id: int
     weights: dict[Hashable, float]
-
-
-def as_objects(names: Sequence[Hashable]) -> NDArray[Any]:
-    return np.fromiter(names, object, len(names))

@@ -1,5 +1,7 @@
 """What an experiment is, checked once, and the engine that runs it."""
 
+import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +17,7 @@ from armwise.goals.catalog import Goal
 from armwise.goals.earn import Earn
 from armwise.models.bounded import Bounded
 from armwise.models.model import Model
-from armwise.numerics.state import Words, packed
+from armwise.numerics.state import Ints, Words, integers, packed
 from armwise.policies.catalog import resolve
 from armwise.policies.earner import earner
 from armwise.policies.policy import Strategy
@@ -28,23 +30,48 @@ class Definition:
     setup: Setup
     policy: Strategy
     rule: Rule
+    default_reward: float = math.nan  # of a decision whose window ends
 
-    def engine(self, ledger: Ledger, rng: np.random.Generator) -> tuple[Engine, Words]:
+    def for_arms(self, arms: int) -> "Definition":
+        """The same for another number of arms, if it suits that."""
+        setup = dataclasses.replace(self.setup, arms=arms)
+        if setup.earns and setup.earn.min_share * arms > 1:
+            raise ArmwiseError(f"{arms:,} arms cannot each have a share of {setup.earn.min_share:g}. Lower min_share.")
+        if objection := self.policy.objection(setup):
+            raise ArmwiseError(f"With {arms:,} arms, the policy {self.policy.name!r} {objection}.")
+        return dataclasses.replace(self, setup=setup)
+
+    def engine(
+        self, ledger: Ledger, rng: np.random.Generator, slots: Ints | None = None, all_slots: int = 0
+    ) -> tuple[Engine, Words]:
         """A fresh engine, and the buffer that holds all of its state but the ledger and the generator."""
         setup = self.setup
+        slots = np.arange(setup.arms) if slots is None else slots
+        places = integers(max(all_slots, setup.arms) + 1, -1)
+        places[slots] = np.arange(setup.arms)
         belief = knowledge = setup.model.belief(setup.arms, setup.goal.minimize)
         policy = self.policy.chooser(setup)
         if setup.earns:
             knowledge = setup.model.posterior(setup.arms, setup.goal.minimize, setup.earn.half_life)
             policy = earner(policy, setup)
-        parts, buffer = packed((belief, knowledge, policy, self.rule.build(setup), new_board(setup.arms)))
+        board = new_board(setup.arms)
+        board.now.hold = setup.goal.min_duration or 0.0
+        parts, buffer = packed((belief, knowledge, policy, self.rule.build(setup), board))
         origin, unit = setup.model.scale(setup.goal.minimize)
         reader = setup.model.reader()
-        return Engine(origin, unit, reader, setup.examples is not None, setup.earns, *parts, ledger, rng), buffer
+        finite, eager = setup.examples is not None, setup.earns and setup.window is None
+        return Engine(origin, unit, reader, finite, eager, *parts, slots, places, ledger, rng), buffer
 
 
 def define(
-    arms: int, goal: Any, model: Any, policy: Any, examples: Any, exact: Any, evidence: str | None = None
+    arms: int,
+    goal: Any,
+    model: Any,
+    policy: Any,
+    examples: Any,
+    exact: Any,
+    evidence: str | None = None,
+    window: float | None = None,
 ) -> Definition:
     """Check a user's arguments, and resolve the defaults."""
     goal, model = Best() if goal is None else goal, Bounded() if model is None else model
@@ -58,19 +85,17 @@ def define(
         examples = whole_number("The number of examples", examples, most=MOST_EXAMPLES)
     if isinstance(goal, Earn) and (examples is not None or evidence is not None):
         raise ArmwiseError("Shared examples and evidence rules are for questions such as Best, and Earn asks none.")
-    if isinstance(goal, Earn) and goal.min_share * arms > 1:
-        raise ArmwiseError(f"{arms:,} arms cannot each have a share of {goal.min_share:g}. Lower min_share.")
     if exact and examples is None:
         raise ArmwiseError("exact=True asks for the best total on a list of examples. Give examples, or leave it out.")
     if exact and not model.bounded:
         raise ArmwiseError(
             f"exact=True needs bounds on the scores not yet seen, and {model} has none. Use Bounded(low, high)."
         )
-    setup = Setup(arms, model, goal, examples, bool(exact))
+    setup = Setup(arms, model, goal, examples, bool(exact), window)
     strategy = resolve(policy, setup)
     if evidence is not None and evidence not in RULES:
         raise ArmwiseError(f"There is no evidence rule {evidence!r}. The rules are {', '.join(map(repr, RULES))}.")
     rule = rule_for(strategy.design, setup) if evidence is None else RULES[evidence]
     if rule.design != strategy.design:
         raise ArmwiseError(f"The evidence rule {evidence!r} does not suit the policy {strategy.name!r}. Leave it out.")
-    return Definition(setup, strategy, rule)
+    return Definition(setup, strategy, rule).for_arms(arms)

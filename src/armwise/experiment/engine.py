@@ -7,11 +7,12 @@ import numpy as np
 
 from armwise.board import NO_TAG, Board
 from armwise.evidence.rule import Evidence
-from armwise.experiment.ledger import CANCELLED, SPLIT, Ledger
+from armwise.experiment.ledger import Ledger
+from armwise.log import CANCELLED, SPLIT
 from armwise.models.belief import Belief
 from armwise.models.reader import Reader
 from armwise.numerics.parts import part
-from armwise.numerics.state import Floats
+from armwise.numerics.state import Floats, Ints
 from armwise.policies.policy import Chooser
 
 
@@ -27,6 +28,8 @@ class Engine(NamedTuple):
     policy: Chooser
     evidence: Evidence
     board: Board
+    slots: Ints  # of each arm in the log
+    places: Ints  # the arm of each slot, or −1 if it has retired. The last entry, −1, serves `SPLIT`
     ledger: Ledger
     rng: np.random.Generator
 
@@ -41,24 +44,28 @@ class Engine(NamedTuple):
     def decide(self) -> int:
         """Choose an arm and record it under the next id."""
         arm = self.pick()
-        self.record(arm)
+        self.record(self.slots[arm])
         return arm
 
-    def record(self, arm: int) -> None:
+    def record(self, slot: int) -> None:
         now, ledger = self.board.now, self.ledger
         row = ledger.row(now.asked)
-        ledger.arm[row], ledger.tag[row], ledger.probability[row] = arm, now.tag, now.probability
-        ledger.reward[row], ledger.heard[row] = math.nan, now.heard
-        self.assign(arm)
+        ledger.arm[row], ledger.tag[row], ledger.probability[row] = slot, now.tag, now.probability
+        ledger.reward[row], ledger.heard[row], ledger.time[row] = math.nan, now.heard, now.clock
+        if now.hold > 0:
+            now.hold, now.until, now.held = 0.0, now.clock + now.hold, True
+        self.assign(self.places[slot])
 
     def assign(self, arm: int) -> None:
         now = self.board.now
         now.asked += 1
-        if arm != SPLIT:
+        if arm >= 0:
             now.rounds += 1
             self.board.pending[arm] += 1
             if now.tag != NO_TAG:
                 self.policy.assigned(arm, self.board)
+            elif now.answer < 0:
+                now.uncounted += 1
 
     def receive(self, id: int, reward: float) -> None:
         """Settle an id that is waiting, with a reward or `CANCELLED`."""
@@ -69,10 +76,10 @@ class Engine(NamedTuple):
         self.fold()
 
     def arrive(self, id: int, reward: float) -> None:
-        now, arm = self.board.now, self.ledger.arm[self.ledger.row(id)]
+        now, arm = self.board.now, self.places[self.ledger.arm[self.ledger.row(id)]]
         now.heard += 1
         now.newest = max(now.newest, id + 1) if self.eager else now.heard
-        if arm == SPLIT:
+        if arm < 0:
             if self.eager:
                 self.policy.learned(-1, self.knowledge, self.board)
             return
@@ -97,14 +104,15 @@ class Engine(NamedTuple):
         now = board.now
         while now.folded < now.asked:
             row = ledger.row(now.folded)
-            arm, reward = ledger.arm[row], ledger.reward[row]
-            if math.isnan(reward) or (arm == SPLIT and reward != CANCELLED):
+            arm, reward = self.places[ledger.arm[row]], ledger.reward[row]
+            if math.isnan(reward) or (ledger.arm[row] == SPLIT and reward != CANCELLED):
                 return
-            if arm != SPLIT:
+            if arm >= 0:
+                now.held = now.held and ledger.time[row] < now.until
                 score = self.score(arm, reward)
                 if reward != CANCELLED:
                     self.belief.learn(arm, score)
-                if now.answer < 0:
+                if now.answer < 0 and ledger.tag[row] != NO_TAG:
                     self.evidence.weigh(arm, score, ledger.tag[row], self.belief, board)
                 if not self.eager:
                     self.teach(arm, reward)
@@ -136,7 +144,9 @@ class Engine(NamedTuple):
 
     def fold_totals(self, batch: Belief, weights: Floats) -> None:
         """Learn from the split that `fold` has stopped at."""
-        draws = 0.0
+        now, draws = self.board.now, 0.0
+        now.batches += 1
+        now.held = now.held and self.ledger.told[self.ledger.row(now.folded)] < now.until
         for arm in range(len(weights)):
             if batch.pulls[arm] > 0:
                 draws += batch.pulls[arm]

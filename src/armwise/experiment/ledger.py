@@ -1,6 +1,5 @@
-"""The log of decisions and rewards, in columns that compiled code writes."""
+"""The recent end of the log, in columns that compiled code writes."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,18 +7,17 @@ import numpy as np
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats, Ints, integers
 
-SPLIT = -1  # in place of an arm: the id belongs to a split, whose totals are kept apart
-CANCELLED = -math.inf  # in place of a reward, which is NaN until it comes
-
 
 @part
 class Ledger(NamedTuple):
-    """A row for each id. It is a ring whose size is a power of two, so a simulation keeps only the unsettled rows."""
+    """A row for each id. It is a ring whose size is a power of two, and it holds at least the ids not yet folded."""
 
-    arm: Ints
+    arm: Ints  # by slot
     tag: Ints
     probability: Floats
+    time: Floats
     reward: Floats
+    told: Floats  # when it was settled
     heard: Ints  # how many ids had been settled when this one was handed out
     arrival: Ints  # the ids in the order that they were settled
 
@@ -29,12 +27,19 @@ class Ledger(NamedTuple):
 
 def new_ledger(rows: int) -> Ledger:
     size = 1 << (rows - 1).bit_length()
-    return Ledger(integers(size), integers(size), np.zeros(size), np.zeros(size), integers(size), integers(size))
+    arm, tag, heard, arrival = integers((4, size))
+    probability, time, reward, told = np.zeros((4, size))
+    return Ledger(arm, tag, probability, time, reward, told, heard, arrival)
 
 
-def grown(ledger: Ledger, rows: int) -> Ledger:
-    """A copy with room for `rows`, of a ledger that has not wrapped round."""
-    larger = new_ledger(rows)
-    for old, new in zip(ledger, larger, strict=True):
-        new[: len(old)] = old
+def grown(ledger: Ledger, rows: int, asked: int, heard: int) -> Ledger:
+    """A copy with room for `rows`, of a ledger that has reached these counts."""
+    larger, size = new_ledger(rows), len(ledger.arm)
+    for name, old, new in zip(Ledger._fields, ledger, larger, strict=True):
+        end = heard if name == "arrival" else asked
+        if end <= size:
+            new[:end] = old[:end]
+        else:
+            kept = np.arange(end - size, end)
+            new[kept & (len(new) - 1)] = old[kept & (size - 1)]
     return larger

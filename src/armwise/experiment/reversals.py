@@ -11,7 +11,7 @@ import numpy as np
 
 from armwise.board import NO_TAG
 from armwise.experiment.core import Core
-from armwise.experiment.ledger import CANCELLED, SPLIT
+from armwise.log import CANCELLED, SPLIT, Log
 from armwise.numerics.compilation import compiled
 from armwise.numerics.parts import kernel
 from armwise.numerics.state import Floats, Ints
@@ -21,6 +21,7 @@ _GROWTH = 8  # a stretch is at least this fraction of the samples before it
 _STRETCHES = 400  # enough for more samples than an integer counts
 _AHEAD = 2.25  # standard errors by which each arm must have led
 _CHANGE = 4.0  # and by which the gap must have moved, which a steady gap of any size seldom does
+_READ = 1 << 16  # rows at a time
 _PAIRS = 8  # whose scans are kept
 
 _ROW, _STRATUM, _STRETCH, _SAMPLES, _START = range(5)  # a scan's place
@@ -35,18 +36,18 @@ class Reversal(NamedTuple):
 class Reversals:
     """Scans of one experiment's ledger. They save time, and the answer does not depend on when they were made."""
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self) -> None:
         self._scans: dict[tuple[int, int], _Scan] = {}
 
-    def between(self, one: int, other: int) -> Reversal | None:
+    def between(self, core: Core, log: Log, one: int, other: int) -> Reversal | None:
+        """The arms are given by slot."""
         pair = min(one, other), max(one, other)
         scan = self._scans.pop(pair) if pair in self._scans else _Scan(*pair)
         self._scans[pair] = scan  # the most recently used comes last
         if len(self._scans) > _PAIRS:
             del self._scans[next(iter(self._scans))]
         try:
-            scan.catch_up(self._core)
+            scan.catch_up(core, log)
         except BaseException:  # Ctrl-C may leave a split half counted
             del self._scans[pair]
             raise
@@ -60,25 +61,31 @@ class _Scan:
         self.moments = np.zeros((3, 3))  # count, mean and squared deviations of each arm in the open stratum
         self.stretches = np.zeros((_STRETCHES, 4))  # weighted gap, its variance, weight, and samples before it
 
-    def catch_up(self, core: Core) -> None:
+    def catch_up(self, core: Core, log: Log) -> None:
         """Read on to the first id that is waiting, so that quick rewards cannot bias the comparison."""
-        end, design, ledger = int(core.engine.board.now.folded), core.definition.policy.design, core.engine.ledger
-        if self.place[_ROW] == end:
-            return
+        end, design = int(core.engine.board.now.folded), core.definition.policy.design
         # A free policy's choices follow the rewards draw by draw, so only its splits can be compared.
         pair = (-2, -2) if design == "free" else self.pair
         state = self.place, self.moments, self.stretches
-        arguments = ledger.arm, ledger.tag, ledger.reward, end, *pair, design == "rounds", *state
-        read = compiled(_read, *arguments)
-        while (id := read(*arguments)) < end:
-            if (table := core.totals.get(id)) is not None:
-                _close(*state)
-                for side, (count, total, squares) in enumerate(table[:, self.pair].T.tolist()):
-                    mean = total / max(count, 1)
-                    self.moments[side] = count, mean, max(squares - total * mean, 0) + 1e-15 * squares
-                self.place[_SAMPLES] += int(table[0].sum())
-                _close(*state)
-            self.place[_ROW] += 1
+        while (start := int(self.place[_ROW])) < end:
+            stop = min(start + _READ, end)
+            rows = log.rows(np.arange(start, stop))
+            arguments = rows.arm, rows.tag, rows.reward, start, *pair, design == "rounds", *state
+            read = compiled(_read, *arguments)
+            while (id := int(read(*arguments))) < stop:
+                for event in log.splits(id, id + 1)[1:]:
+                    self._take_totals(np.asarray(event.data["table"]))
+                self.place[_ROW] += 1
+
+    def _take_totals(self, table: Floats) -> None:
+        state = self.place, self.moments, self.stretches
+        _close(*state)
+        for side, slot in enumerate(self.pair):
+            count, total, squares = table[:, slot].tolist() if slot < table.shape[1] else (0, 0, 0)
+            mean = total / max(count, 1)
+            self.moments[side] = count, mean, max(squares - total * mean, 0) + 1e-15 * squares
+        self.place[_SAMPLES] += int(table[0].sum())
+        _close(*state)
 
     def reversal(self) -> Reversal | None:
         """Compare all the data before each cut with every run of stretches that starts there."""
@@ -107,7 +114,7 @@ def _read(
     arm: Ints,
     tag: Ints,
     reward: Floats,
-    end: int,
+    start: int,
     first: int,
     second: int,
     rounds: bool,
@@ -115,9 +122,9 @@ def _read(
     moments: Floats,
     stretches: Floats,
 ) -> int:
-    """Take in rows up to `end` or the next split, and return the id that stopped it."""
-    id = place[_ROW]
-    while id < end and arm[id] != SPLIT:
+    """Take in rows from id `start` up to their end or the next split, and return the id that stopped it."""
+    id = place[_ROW] - start
+    while id < len(arm) and arm[id] != SPLIT:
         if reward[id] != CANCELLED:
             stratum = tag[id] >> 1 if rounds else tag[id]
             if stratum != place[_STRATUM] or (not rounds and _full(place)):
@@ -131,8 +138,8 @@ def _read(
                 moments[side, 1] += step * (1 / moments[side, 0])
                 moments[side, 2] += step * (reward[id] - moments[side, 1])
         id += 1
-    place[_ROW] = id
-    return int(id)
+    place[_ROW] = start + id
+    return int(start + id)
 
 
 @kernel

@@ -3,24 +3,54 @@
 import math
 
 from armwise.experiment.engine import Engine
+from armwise.log import SPLIT, Asks, Tells
 from armwise.models.belief import Belief
 from armwise.models.quadrature import Quadrature
 from armwise.numerics.boxes import opened
 from armwise.numerics.state import Floats
 
 
-def advance(box: Engine, heard: int, asks: int) -> int:
-    """Take in the ledger's arrivals up to number `heard`, then make up to `asks` decisions. Return the next id."""
+def advance(box: Engine, heard: int, asks: int, clock: float, stated: bool) -> int:
+    """Take in the ledger's arrivals up to number `heard`, then make up to `asks` decisions. Return the next id.
+
+    With `stated`, probabilities that the policy leaves for later are worked out now.
+    """
     engine = opened(box)
-    now, ledger = engine.board.now, engine.ledger
+    board, ledger = engine.board, engine.ledger
+    now, fresh = board.now, False
     while now.heard < heard:
         id = ledger.arrival[ledger.row(now.heard)]
         engine.receive(id, ledger.reward[ledger.row(id)])
     for _ in range(asks):
         if now.exhausted or (engine.finite and now.answer >= 0):
             break
-        engine.decide()
+        now.clock = clock
+        arm = engine.pick()
+        if stated and math.isnan(now.probability):
+            if not fresh:
+                engine.policy.shares(engine.knowledge, board, board.shares)
+            now.probability, fresh = board.shares[arm], engine.policy.steady(board)
+        engine.record(engine.slots[arm])
     return now.asked
+
+
+def follow(box: Engine, asks: Asks, tells: Tells, first_ask: int, first_tell: int) -> bool:
+    """Take in a stretch of a log without choosing. Return False if it stopped early for totals to be folded."""
+    engine = opened(box)
+    now, ledger = engine.board.now, engine.ledger
+    while True:
+        k = now.asked - first_ask
+        while now.heard < (asks.heard[k] if k < len(asks.arm) else first_tell + len(tells.id)):
+            j = now.heard - first_tell
+            ledger.told[ledger.row(tells.id[j])] = tells.time[j]
+            engine.receive(tells.id[j], tells.reward[j])
+        if k == len(asks.arm):
+            return True
+        row = ledger.row(now.folded)
+        if now.folded < now.asked and ledger.arm[row] == SPLIT and not math.isnan(ledger.reward[row]):
+            return False
+        now.tag, now.probability, now.clock = asks.tag[k], asks.probability[k], asks.time[k]
+        engine.record(asks.arm[k])
 
 
 def arrive_totals(box: Engine, batch: Belief) -> None:
@@ -29,6 +59,13 @@ def arrive_totals(box: Engine, batch: Belief) -> None:
 
 def fold_totals(box: Engine, batch: Belief, weights: Floats) -> None:
     opened(box).fold_totals(batch, weights)
+
+
+def steer(box: Engine, batch: Belief) -> None:
+    """Let history guide the choices. It never reaches the belief or the wealth that verdicts rest on."""
+    engine = opened(box)
+    engine.evidence.steer(batch, engine.board)
+    engine.teach_totals(batch)
 
 
 def write_shares(box: Engine, out: Floats) -> None:

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from armwise.experiment import steps
 from armwise.experiment.core import Core
-from armwise.experiment.decisions import Lookup
-from armwise.experiment.ledger import SPLIT
+from armwise.experiment.keeper import Keeper
+from armwise.experiment.notes import notes
 from armwise.experiment.reversals import Reversals
 from armwise.goals.best import Best
 from armwise.models.belief import Belief
+from armwise.numerics.compilation import call
 from armwise.numerics.state import Ints
-from armwise.results.history import Deferred, History
+from armwise.results.history import History
 from armwise.results.ranking import Ranking
 from armwise.results.result import Result
 from armwise.results.wording import counted, percent, quoted
-
-_TOO_FEW = 10  # rewards, below which a contender is named in a note
 
 
 def is_done(core: Core) -> bool:
@@ -29,17 +29,17 @@ def is_done(core: Core) -> bool:
     return bool(now.answer >= 0 or (now.exhausted and now.folded == now.asked))
 
 
-def history_of(core: Core, names: NDArray[Any], order: Ints | None, lookup: Lookup) -> History:
-    ledger, rows = core.engine.ledger, slice(core.asked)
-    splits = {id: (weights, core.totals.get(id)) for id, weights in core.weights.items()}
-    columns = ledger.arm[rows], Deferred(lookup, core.asked), ledger.reward[rows], ledger.tag[rows]
-    return History(names, *columns, ledger.arrival[: core.heard], order, splits, core.definition.setup.model)
+def history_of(keeper: Keeper, order: Ints | None) -> History:
+    core, setup = keeper.core, keeper.core.definition.setup
+    return History(keeper.read, core.mark, core.roster.objects, order, setup.model, setup.window)
 
 
-def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Reversals, lookup: Lookup) -> Result:
-    setup, done = core.definition.setup, is_done(core)
+def result_of(keeper: Keeper, order: Ints | None, reversals: Reversals) -> Result:
+    core = keeper.core
+    setup, done, names = core.definition.setup, is_done(core), core.roster.objects[core.roster.slots]
     board, scale = core.engine.board, setup.model.scale(setup.goal.minimize)
-    with core.reviewed() as bound:
+    with core.undone():
+        bound = call(steps.review, core.box)
         decided, guess = bool(board.now.answer >= 0), int(board.now.leader)
         ranking = _ranking(core, names, guess, decided)
     low, high = setup.model.limits
@@ -55,10 +55,10 @@ def result_of(core: Core, names: NDArray[Any], order: Ints | None, reversals: Re
         samples=int(ranking.samples.sum()),
         guarantee=_guarantee(core, answer, decided, len(contenders), shortfall),
         shortfall=shortfall,
-        notes=(*_holding(core, decided), *_too_little(ranking, decided), *_traded(ranking, reversals)),
+        notes=notes(keeper, ranking, reversals),
         stopped="decided" if decided else None if not done else "horizon" if setup.earns else "examples",
         _ranking=ranking,
-        _history=history_of(core, names, order, lookup),
+        _history=history_of(keeper, order),
     )
 
 
@@ -77,7 +77,8 @@ def _ranking(core: Core, names: NDArray[Any], guess: int, decided: bool) -> Rank
 def _guarantee(core: Core, answer: Any, decided: bool, contenders: int, shortfall: float) -> str:
     setup = core.definition.setup
     gaps = not decided or setup.goal.epsilon > 0
-    assumed = f"{setup.model.assumption}, and that {core.definition.rule.assumption(setup, bool(core.totals), gaps)}"
+    gathered = core.definition.rule.assumption(setup, bool(core.engine.board.now.batches), gaps)
+    assumed = f"{setup.model.assumption}, and that {gathered}"
     if decided and isinstance(setup.goal, Best):
         claim = setup.goal.claim(quoted(answer))
     else:
@@ -91,49 +92,3 @@ def _guarantee(core: Core, answer: Any, decided: bool, contenders: int, shortfal
 def _rounded_up(value: float) -> float:
     step = 10.0 ** (math.floor(math.log10(value)) - 1) if value > 0 else 1.0
     return math.ceil(value / step - 1e-9) * step
-
-
-def _holding(core: Core, decided: bool) -> list[str]:
-    now = core.engine.board.now
-    if decided or now.heard == now.folded:
-        return []
-    waiting = (
-        f"Split {now.folded} has no totals" if core.arm[now.folded] == SPLIT else f"Decision {now.folded} has no reward"
-    )
-    return [
-        f"{waiting} yet, and holds up {counted(now.heard - now.folded, 'later report')}: evidence counts them in the "
-        "order that they were asked for, so that quick ones cannot bias it."
-    ]
-
-
-def _too_little(ranking: Ranking, decided: bool) -> list[str]:
-    belief = ranking.belief
-    sparse = np.flatnonzero(~ranking.out & (belief.pulls < _TOO_FEW))
-    if decided:
-        return []
-    if len(sparse):
-        return [f"There is too little data on {_some(ranking, sparse)}: fewer than {_TOO_FEW} rewards."]
-    if ranking.setup.model.estimates_noise:
-        untrusted = np.array([arm for arm in np.flatnonzero(~ranking.out).tolist() if not belief.trusts(arm)], np.int64)
-        if len(untrusted):
-            return [f"There is too little data on {_some(ranking, untrusted)} for rewards so skewed or so constant."]
-    return []
-
-
-def _traded(ranking: Ranking, reversals: Reversals) -> list[str]:
-    reversal = reversals.between(*ranking.order[:2].tolist())
-    if reversal is None:
-        return []
-    early, late = (quoted(ranking.names[arm]) for arm in reversal[:2])
-    if ranking.setup.goal.minimize:
-        early, late = late, early
-    return [
-        f"The two leading arms traded places: {early} was clearly ahead over about the first "
-        f"{counted(reversal.turn, 'sample')}, and {late} in a later stretch. The guarantee does not cover a best arm "
-        "that changes, so look for a novelty effect or a weekly cycle before you rely on this result."
-    ]
-
-
-def _some(ranking: Ranking, arms: Ints) -> str:
-    more = f" and {counted(len(arms) - 3, 'more arm')}" if len(arms) > 3 else ""
-    return ", ".join(map(quoted, ranking.names[arms[:3]])) + more

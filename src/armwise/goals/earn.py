@@ -26,6 +26,7 @@ class Earn:
 
     delta: ClassVar[float] = 0.05  # of the intervals in its results
     epsilon: ClassVar[float] = 0.0
+    min_duration: ClassVar[None] = None
 
     def __post_init__(self) -> None:
         if self.horizon is not None:

@@ -86,7 +86,7 @@ def _cache_folder(signature: tuple[Any, ...]) -> Path | None:
     if any(not cls.__module__.startswith("armwise.") for kind in signature for cls in _classes(kind)):
         return None
     root = Path(os.environ.get("ARMWISE_CACHE_DIR") or platformdirs.user_cache_dir("armwise"))
-    folder = root / _source_digest() / hashlib.sha256(repr(signature).encode()).hexdigest()[:16]
+    folder = root / source_digest() / hashlib.sha256(repr(signature).encode()).hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
@@ -104,7 +104,7 @@ def _classes(kind: Any) -> Iterator[type]:
 
 
 @functools.cache
-def _source_digest() -> str:
+def source_digest() -> str:
     """Numba notices changes to the entry function's file alone, so the cache is keyed on every kernel's source."""
     digest = hashlib.sha256(f"{numba.__version__} {sys.version}".encode())
     for path in sorted(_PACKAGE.rglob("*.py")):

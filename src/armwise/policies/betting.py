@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,6 +73,16 @@ def contested_shares(epsilon: float, board: Board, out: Floats) -> None:
             out[arm] *= trickle
     out[leader] = math.sqrt(squares) if squares > 0 else 1.0
     normalise(out)
+
+
+def adopt(allocator: Any, weights: Floats, board: Board) -> None:
+    """Put a logged allocation into force. If arms have retired, the rest are chances given that a draw missed those."""
+    total = weights.sum()
+    if abs(total - 1) > 1e-12:
+        weights = weights / total if total > 0 else np.full(len(weights), 1 / len(weights))
+    board.allocation[board.now.allocations % ALLOCATIONS] = weights
+    allocator.cumulative[:] = weights.cumsum()
+    board.post()
 
 
 @dataclass(frozen=True)

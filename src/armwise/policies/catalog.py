@@ -22,6 +22,8 @@ def resolve(policy: object, setup: Setup) -> Strategy:
 
 def _auto(setup: Setup) -> Strategy:
     """The best that has been measured, of those that suit."""
+    if setup.earns and setup.window is not None:
+        return POLICIES["thompson"]()  # it randomises, so that its log can be backtested
     for name in ("betting", "rounds", "top-two", "horizon-index", "ids"):
         if (strategy := POLICIES[name]()).objection(setup) is None:
             return strategy

@@ -45,10 +45,18 @@ class Runner(NamedTuple):
         return int(self.queue[below(lap.left, rng)])
 
     def assigned(self, arm: int, board: Board) -> None:
-        self.lap.left -= 1
-        moved = self.queue[self.lap.left]
-        self.queue[self.place[arm]], self.place[moved] = moved, self.place[arm]
-        board.now.exhausted = self.lap.left == 0 and self.lap.started == self.examples
+        """In a replay there has been no `choose`, and the round may have had other members."""
+        lap, tag = self.lap, board.now.tag
+        if lap.started != (tag >> 1) + 1:
+            lap.started = tag >> 1
+            _start(self, board)
+        if self.place[arm] < lap.left and self.queue[self.place[arm]] == arm:
+            lap.left -= 1
+            moved = self.queue[lap.left]
+            self.queue[self.place[arm]], self.place[moved] = moved, self.place[arm]
+        if tag & 1:
+            lap.left = 0
+        board.now.exhausted = lap.left == 0 and lap.started == self.examples
 
     def learned(self, arm: int, belief: Belief, board: Board) -> None:
         pass

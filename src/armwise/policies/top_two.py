@@ -9,7 +9,7 @@ import numpy as np
 from armwise.board import Board, Setup
 from armwise.models.belief import Belief
 from armwise.numerics.draws import lowest
-from armwise.numerics.parts import kernel, part
+from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Floats, scalars
 from armwise.policies.policy import Strategy
 
@@ -33,18 +33,14 @@ class TopTwoChooser(NamedTuple):
     def choose(self, belief: Belief, board: Board, rng: np.random.Generator) -> int:
         lead, now, arms = self.lead, board.now, len(self.cost)
         now.tag, now.probability = 0, 1.0
-        while lead.ready < arms and belief.trusts(lead.ready):
-            lead.ready += 1
         floor = math.sqrt(lead.asks) - arms / 2
         if lead.ready < arms or floor > 0:
             rarest = _rarest(belief, board)
             if lead.ready < arms or _asks(rarest, belief, board) <= floor:
                 return rarest
-        leader, count = now.leader, _asks(now.leader, belief, board)
-        if leader != lead.arm or count > lead.count * (1 + _REFRESH) or arms <= _EXACT_ARMS:
-            lead.arm, lead.count = leader, count
-            for arm in range(arms):
-                _index(self, arm, belief, board)
+        leader = now.leader
+        if arms <= _EXACT_ARMS:
+            _refresh(self, belief, board)
         challenger = lowest(self.cost)
         own, other = _transport(self, challenger, belief, board)
         coin = own / (own + other) if 0 < own + other < math.inf else 0.5
@@ -58,11 +54,16 @@ class TopTwoChooser(NamedTuple):
             self.cost[arm] += 1 / (board.received[arm] + board.pending[arm])  # spreads asks while rewards are pending
 
     def learned(self, arm: int, belief: Belief, board: Board) -> None:
-        if arm < 0:
-            self.lead.count, self.lead.ready = -1.0, 0
-        elif not belief.trusts(arm):
-            self.lead.ready = min(self.lead.ready, arm)
-        elif len(self.cost) > _EXACT_ARMS and self.lead.count > 0:
+        lead, arms = self.lead, len(self.cost)
+        if arm < 0 or not belief.trusts(arm):
+            lead.count, lead.ready = -1.0, min(lead.ready, max(arm, 0))
+        while lead.ready < arms and belief.trusts(lead.ready):
+            lead.ready += 1
+        if arms <= _EXACT_ARMS or lead.ready < arms:
+            return
+        if board.now.leader != lead.arm or _asks(lead.arm, belief, board) > lead.count * (1 + _REFRESH):
+            _refresh(self, belief, board)
+        else:
             _index(self, arm, belief, board)
 
     def shares(self, belief: Belief, board: Board, out: Floats) -> None:
@@ -73,6 +74,13 @@ class TopTwoChooser(NamedTuple):
 
 
 @kernel
+def _refresh(self: TopTwoChooser, belief: Belief, board: Board) -> None:
+    self.lead.arm, self.lead.count = board.now.leader, _asks(board.now.leader, belief, board)
+    for arm in range(len(self.cost)):
+        _index(self, arm, belief, board)
+
+
+@inlined
 def _asks(arm: int, belief: Belief, board: Board) -> float:
     return float(belief.pulls[arm] + board.pending[arm])
 

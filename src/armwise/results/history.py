@@ -1,63 +1,71 @@
 """An experiment's log as a table."""
 
 import functools
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from armwise.log import SPLIT, Asks, Event, Log, Mark, Tells
 from armwise.models.model import Model
-from armwise.numerics.state import Floats, Ints
+from armwise.numerics.state import Ints
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-class Deferred:
-    """The first so many probabilities of a log, which may have to be worked out. A pickle holds them, not the log."""
-
-    def __init__(self, lookup: Callable[[int, int], Floats], count: int) -> None:
-        self._lookup, self._count = lookup, count
-
-    def __call__(self) -> Floats:
-        return self._lookup(0, self._count)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial, (np.asarray, self())
+Contents = tuple[Asks, Tells, list[Event]]
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """Views of a log that may go on growing. Only the ids in `settled` had their rewards when it was taken."""
+    """A log up to one moment. It is read when it is wanted; a pickle holds its contents."""
 
-    names: NDArray[Any]
-    arm: Ints  # negative for a split
-    probability: Callable[[], Floats]
-    reward: Floats  # infinite if cancelled
-    tag: Ints
-    settled: Ints
+    read: Callable[[Callable[[Log], Contents]], Contents]
+    mark: Mark
+    names: NDArray[Any]  # by slot
     order: Ints | None  # the example of each round
-    splits: Mapping[int, tuple[Floats, Floats | None]]  # weights, and rows of counts, totals and squares
     model: Model
+    window: float | None
 
-    def frame(self) -> "pd.DataFrame":
+    def contents(self) -> Contents:
+        asked, heard, events = self.mark
+        return self.read(lambda log: (log.asks(0, asked), log.tells(0, heard), log.events(0, events)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"read": functools.partial(_kept, self.contents())}
+
+    def frame(self, times: bool = False) -> "pd.DataFrame":
         import pandas as pd
 
-        rewards = np.full(len(self.arm), np.nan)
-        rewards[self.settled] = self.reward[self.settled]
-        states = np.array(["waiting", "settled", "cancelled"], object)[np.isfinite(rewards) + 2 * np.isinf(rewards)]
-        ids = np.flatnonzero(self.arm >= 0)
-        columns = {"id": ids, "arm": self.names[self.arm[ids]]}
+        asks, tells, events = self.contents()
+        rewards, told = np.full((2, len(asks.arm)), np.nan)
+        rewards[tells.id], told[tells.id] = tells.reward, tells.time
+        expired = (asks.time + (self.window or math.inf) <= told) & (asks.arm != SPLIT)
+        labels = np.array(["waiting", "settled", "expired", "cancelled"], object)
+        states = labels[np.where(np.isinf(rewards), 3, np.isfinite(rewards) * (1 + expired))]
+        ids = np.flatnonzero(asks.arm != SPLIT)
+        columns = {"id": ids, "arm": self.names[asks.arm[ids]]}
         if self.order is not None:
-            columns["example"] = self.order[self.tag[ids] >> 1]
-        heard = self.model.decode(self.arm[ids], np.where(np.isinf(rewards), np.nan, rewards)[ids])
-        frames = [pd.DataFrame(columns | {"probability": self.probability()[ids], **heard, "state": states[ids]})]
-        for id, (weights, totals) in self.splits.items():
-            count, total = (np.nan, np.nan) if totals is None else totals[:2]
-            row = {"id": id, "arm": self.names, "probability": weights, "reward": total, "state": states[id]}
-            frames.append(pd.DataFrame(row | {"count": count}))
-        if self.splits:
+            columns["example"] = self.order[asks.tag[ids] >> 1]
+        heard = self.model.decode(asks.arm[ids], np.where(np.isinf(rewards), np.nan, rewards)[ids])
+        frames = [pd.DataFrame(columns | {"probability": asks.probability[ids], **heard, "state": states[ids]})]
+        totals = {event.split: event.data["table"] for event in events if event.kind == "totals"}
+        for event in events:
+            if event.kind == "split":
+                id, size = event.split, len(event.data["weights"])
+                count, total, _ = np.asarray(totals[id])[:, :size] if id in totals else (np.nan,) * 3
+                row = {"id": id, "arm": self.names[:size], "probability": event.data["weights"], "reward": total}
+                frames.append(pd.DataFrame(row | {"state": states[id], "count": count}))
+        if len(frames) > 1:
             frames[0]["count"] = 1.0
-        return pd.concat(frames).sort_values("id", kind="stable", ignore_index=True).infer_objects()
+        frame = pd.concat(frames).sort_values("id", kind="stable", ignore_index=True).infer_objects()
+        for name, seconds in {"asked": asks.time, "told": told}.items() if times else ():
+            frame[name] = pd.to_datetime(seconds[frame["id"]], unit="s", utc=True).round("us")
+        return frame
+
+
+def _kept(contents: Contents, function: object) -> Contents:
+    return contents

@@ -66,9 +66,9 @@ class Result:
         columns = self._ranking.columns()
         return pd.DataFrame(columns, index=pd.Index(list(columns.pop("arm")), name="arm", tupleize_cols=False))
 
-    def history(self) -> "pd.DataFrame":
+    def history(self, *, times: bool = False) -> "pd.DataFrame":
         """A row for each decision. A split has one for each arm, with its count and its total as the reward."""
-        return self._history.frame()
+        return self._history.frame(times)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields and the table as values that JSON can hold. A number that is missing or infinite is None."""

@@ -1,0 +1,96 @@
+"""Hand out decisions that have conditions: some arms only, one for each unit, or one set for each request."""
+
+import hashlib
+import json
+import operator
+from typing import Any
+
+import numpy as np
+
+from armwise.errors import ArmwiseError, ConflictError
+from armwise.experiment.core import Core
+from armwise.experiment.keeper import Keeper
+from armwise.experiment.splits import ask_among, hand_out_split
+from armwise.log import CANCELLED, SPLIT
+from armwise.numerics.state import Floats, Ints
+from armwise.results.wording import quoted
+
+LONGEST_KEY = 200
+
+
+def decide(keeper: Keeper, n: int, clock: float, eligible: Any = None, unit: Any = None, key: Any = None) -> Ints:
+    """The ids of `n` decisions, which are earlier ones for a unit or a key that is known."""
+    core = keeper.core
+    mask = None if eligible is None else core.roster.mask(eligible)
+    if core.definition.setup.examples is not None and (unit is not None or mask is not None):
+        raise ArmwiseError("With shared examples armwise pairs arms and examples itself. Leave out eligible and unit.")
+    keys = [_key(kind, value) for kind, value in (("key", key), ("unit", unit)) if value is not None]
+    if key is not None and (known := keeper.recall(keys[0])):
+        return _repeated(keeper, known, key, n)
+    if unit is not None and (known := keeper.recall(keys[-1])) and _stands(keeper, known[0], unit, mask):
+        return np.array(known[:1])
+    first = core.advance(n, clock) if mask is None or mask.all() else ask_among(core, mask, n, clock)
+    if n > 0:
+        require_asked(core, first)
+        core.keys.update(dict.fromkeys(keys, (first, core.asked - first)))
+    return np.arange(first, core.asked)
+
+
+def allocate(keeper: Keeper, clock: float, key: Any) -> tuple[int, Floats]:
+    """A split's id, and its weights by slot."""
+    core, setup = keeper.core, keeper.core.definition.setup
+    if setup.examples is not None:
+        raise ArmwiseError("Totals cannot compare arms on shared examples. Use ask, or leave examples out.")
+    if setup.model.coded:
+        raise ArmwiseError(f"{setup.model} learns from each outcome, which totals lack. Use ask_many and tell_many.")
+    if key is not None and (known := keeper.recall(_key("key", key))):
+        (id,) = _repeated(keeper, known, key, None).tolist()
+        return id, np.asarray(keeper.log.splits(id, id + 1)[0].data["weights"])
+    id = hand_out_split(core, clock)
+    if key is not None:
+        core.keys[_key("key", key)] = id, 1
+    return id, core.weights[id]
+
+
+def require_asked(core: Core, first: int) -> None:
+    if first == core.asked:
+        reason = "is decided" if core.engine.board.now.answer >= 0 else "has handed out every example"
+        raise ArmwiseError(f"There is nothing left to ask: the experiment {reason}. Check can_ask first.")
+
+
+def _key(kind: str, value: Any) -> str:
+    """A number and its digits are one unit, since ids often change type on the way through a service."""
+    whole = hasattr(value, "__index__") and not isinstance(value, bool)
+    text = str(operator.index(value)) if whole else str(value) if type(value).__name__ == "UUID" else value
+    if not isinstance(text, str) or not 0 < len(text) <= LONGEST_KEY:
+        raise ArmwiseError(
+            f"{kind} must be a whole number, a UUID or 1 to {LONGEST_KEY} characters, not {value!r:.80}."
+        )
+    return f"{kind} {json.dumps(text)}"  # escapes what a database cannot hold
+
+
+def digest_key(kind: str, values: Floats) -> str:
+    return f"{kind} {hashlib.sha256(values.round(6).tobytes()).hexdigest()}"
+
+
+def _repeated(keeper: Keeper, known: tuple[int, int], key: Any, n: int | None) -> Ints:
+    ids = np.arange(known[0], sum(known))
+    split = keeper.rows(ids[:1]).arm[0] == SPLIT
+    cut_short = n is not None and len(ids) < n and keeper.core.definition.setup.examples is not None
+    if split != (n is None) or not (split or len(ids) == n or cut_short):
+        raise ConflictError(f"The key {key!r} was used for a different request. Give each request a key of its own.")
+    return ids
+
+
+def _stands(keeper: Keeper, id: int, unit: Any, mask: Any) -> bool:
+    """Whether a unit's decision still holds. One that was cancelled, or whose arm has retired, counts for nothing."""
+    rows, roster = keeper.rows(np.array([id])), keeper.core.roster
+    slot = int(rows.arm[0])
+    if rows.reward[0] == CANCELLED or slot in roster.retired:
+        return False
+    if mask is not None and slot not in roster.slots[mask]:
+        raise ConflictError(
+            f"The unit {unit!r} already has {quoted(roster.names[slot])}, which is not eligible. Serve it something "
+            "else outside the experiment."
+        )
+    return True

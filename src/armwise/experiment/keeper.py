@@ -1,0 +1,66 @@
+"""Who holds an experiment's core and its log. This one keeps everything in memory."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+from armwise.experiment.chances import Chances
+from armwise.experiment.core import Core
+from armwise.experiment.replay import apply, replay
+from armwise.experiment.roster import Roster
+from armwise.log import Event, Log, Rows
+from armwise.numerics.state import Floats, Ints
+
+T = TypeVar("T")
+
+
+class Keeper:
+    """Use `core` and `log` only inside `writing` or `reading`, which nest. The core may be a new one each time."""
+
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self.lock = threading.RLock()
+        self.writing: AbstractContextManager[Any] = self.lock
+        self.reading: AbstractContextManager[Any] = self.lock
+        self._chances = Chances()
+
+    @property
+    def log(self) -> Log:
+        """The whole log, up to the core's mark."""
+        return self.core
+
+    def read(self, function: Callable[[Log], T]) -> T:
+        """Run a function on the log as it is now, with every probability in it."""
+        with self.lock:
+            self.probabilities(0, self.core.asked)
+            return function(self.core)
+
+    def probabilities(self, first: int, end: int) -> Floats:
+        with self.lock:
+            return self._chances.between(self.core, first, end)
+
+    def rows(self, ids: Ints) -> Rows:
+        return self.core.rows(ids)
+
+    def recall(self, key: str) -> tuple[int, int] | None:
+        return self.core.recall(key)
+
+    def state_all(self) -> None:
+        """Work out every probability from now on at once, before the log gains what `Chances` cannot follow."""
+        if not self.core.stated:
+            self.probabilities(0, self.core.asked)
+            self.core.stated = True
+
+    def change(self, roster: Roster) -> None:
+        """Fold the whole log again for another set of arms."""
+        self.state_all()
+        old = self.core
+        core = Core(old.definition, roster, old.rng, stated=True)
+        replay(core, old, old.mark)
+        core.keys = old.keys
+        apply(core, Event(core.asked, core.heard, "arms", {}))
+        self.core = core
+
+    def close(self) -> None:
+        pass

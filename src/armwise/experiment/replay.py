@@ -1,0 +1,91 @@
+"""Fold a log into a core. Nothing is chosen again, so a log means the same under any later policy."""
+
+import numpy as np
+
+from armwise.experiment import steps
+from armwise.experiment.core import Core
+from armwise.log import Asks, Event, Log, Mark, Tells
+from armwise.numerics.compilation import call
+from armwise.policies.betting import adopt
+
+_STRETCH = 1 << 16  # asks that are read at a time
+
+
+def replay(core: Core, log: Log, end: Mark, forgetting: bool = False) -> None:
+    """Bring a core up to `end`. Its roster must be the one in force there, or a later one."""
+    core.advance()
+    reader = _Reader(log, end)
+    for event in log.events(core.mark.events, end.events):
+        _follow(core, reader, event.asked, event.heard, forgetting)
+        apply(core, event)
+    _follow(core, reader, end.asked, end.heard, forgetting)
+
+
+def apply(core: Core, event: Event) -> None:
+    """Log an event, and let it take effect."""
+    board = core.engine.board
+    if event.kind == "allocation":
+        adopt(core.engine.policy, core.roster.by_place(event.data["weights"]), board)
+        core.unposted += 1
+    elif event.kind == "warm start":
+        call(steps.steer, core.box, core.batch(event.data["table"]))
+    elif event.kind == "arms" and core.definition.setup.examples is not None:
+        _start_again(core)
+    elif event.kind == "arms":
+        board.now.stale = True
+    elif event.kind == "totals":
+        call(steps.arrive_totals, core.box, core.batch(event.data["table"]))
+    remember(core, event)
+    core.recent.append(event)
+    core.advance()
+
+
+def remember(core: Core, event: Event) -> None:
+    if event.split is not None:
+        held, field = (core.weights, "weights") if event.kind == "split" else (core.totals, "table")
+        held[event.split] = np.asarray(event.data[field])
+
+
+def _start_again(core: Core) -> None:
+    """With shared examples, a new set of arms begins at the first example. Every id has been settled."""
+    now, roster = core.engine.board.now, core.roster
+    core.state[:] = core.definition.engine(core.engine.ledger, core.rng, roster.slots, len(roster.names))[1]
+    now.asked = now.folded = core.asked
+    now.heard = now.newest = core.heard
+
+
+class _Reader:
+    """Reads ahead, since events may cut a log into many short stretches."""
+
+    def __init__(self, log: Log, end: Mark) -> None:
+        self._log, self._end = log, end
+        self._first_ask = self._first_tell = 0
+        self._asks: Asks | None = None
+        self._tells: Tells | None = None
+
+    def asks(self, start: int, end: int) -> Asks:
+        if self._asks is None or end > self._first_ask + len(self._asks.arm):
+            self._first_ask, self._asks = start, self._log.asks(start, min(start + _STRETCH, self._end.asked))
+        return Asks(*(column[start - self._first_ask : end - self._first_ask] for column in self._asks))  # type: ignore[arg-type]
+
+    def tells(self, start: int, end: int) -> Tells:
+        if self._tells is None or end > self._first_tell + len(self._tells.id):
+            self._first_tell = start
+            self._tells = self._log.tells(start, max(end, min(start + _STRETCH, self._end.heard)))
+        return Tells(*(column[start - self._first_tell : end - self._first_tell] for column in self._tells))  # type: ignore[arg-type]
+
+
+def _follow(core: Core, reader: _Reader, asked: int, heard: int, forgetting: bool) -> None:
+    now = core.engine.board.now
+    while (core.asked, core.heard) != (asked, heard):
+        first_ask, first_tell = core.asked, core.heard
+        asks = reader.asks(first_ask, min(first_ask + _STRETCH, asked))
+        tells = reader.tells(first_tell, heard if first_ask + len(asks.arm) == asked else int(asks.heard[-1]))
+        if forgetting:
+            core.forget()
+        core.make_room(len(asks.arm))
+        finished = False
+        while not finished:
+            finished = call(steps.follow, core.box, asks, tells, first_ask, first_tell)
+            core.asked, core.heard = int(now.asked), int(now.heard)
+            core.advance()

@@ -1,0 +1,48 @@
+"""A core's state as bytes. A snapshot only saves time: one that does not fit is passed over, and the log is read."""
+
+import hashlib
+
+import numpy as np
+
+from armwise.experiment.core import Core
+from armwise.experiment.replay import remember
+from armwise.numerics.compilation import source_digest
+from armwise.storage.stored_log import Snapshot, StoredLog
+
+_STRETCH = 1 << 16
+
+
+def take(core: Core) -> Snapshot:
+    core.advance()
+    state = core.state.tobytes()
+    return Snapshot(core.mark, _seal(core, core.mark, state), state)
+
+
+def restore(core: Core, snapshot: Snapshot, log: StoredLog) -> bool:
+    """Load a fresh core, with the rows that it has yet to fold."""
+    if snapshot.seal != _seal(core, snapshot.mark, snapshot.state) or len(snapshot.state) != core.state.nbytes:
+        return False
+    core.state[:] = np.frombuffer(snapshot.state, core.state.dtype)
+    now, mark = core.engine.board.now, snapshot.mark
+    core.asked = core.floor = int(now.folded)
+    core.make_room(mark.asked - core.floor)
+    core.asked, core.heard, core.first_event = mark
+    if core.definition.policy.design == "allocations":
+        core.unposted = int(now.allocations)
+    head, log.mark = log.mark, mark
+    try:
+        for start in range(core.floor, core.asked, _STRETCH):
+            ids = np.arange(start, min(start + _STRETCH, core.asked))
+            for name, column in log.rows(ids)._asdict().items():
+                getattr(core.engine.ledger, name)[ids & core.mask] = column
+        for event in log.splits(core.floor, core.asked):
+            remember(core, event)
+    finally:
+        log.mark = head
+    return True
+
+
+def _seal(core: Core, mark: object, state: bytes) -> str:
+    """The state's layout and meaning belong to one version of the code and one set of arms."""
+    fit = f"{source_digest()} {mark} {len(core.roster.names)} {sorted(core.roster.retired)}"
+    return hashlib.sha256(fit.encode() + state).hexdigest()

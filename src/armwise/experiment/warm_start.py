@@ -1,0 +1,38 @@
+"""Read a table of past rewards into totals that can steer an experiment."""
+
+from typing import Any
+
+import numpy as np
+
+from armwise.errors import ArmwiseError, whole_number
+from armwise.experiment.core import Core
+from armwise.numerics.state import Floats
+from armwise.tables import ARM, open_table
+from armwise.tables.reader import listing
+from armwise.tables.roles import SCORE
+
+
+def read_history(core: Core, source: Any, arm: str | None, reward: str | None, most: int) -> Floats:
+    """Rows of counts, totals and squares by slot, scaled down so that no arm counts for more than `most` rewards."""
+    setup, policy, roster = core.definition.setup, core.definition.policy, core.roster
+    most = whole_number("most", most, most=10**12)
+    if setup.model.coded:
+        raise ArmwiseError(f"{setup.model} takes what is known as its prior, not as a table.")
+    if not setup.earns and policy.design == "free":
+        raise ArmwiseError(f"The policy {policy.name!r} steers by its evidence, which history is not. Use 'auto'.")
+    slots = {str(name).strip(): slot for slot, name in enumerate(roster.names)}
+    totals = np.zeros((3, len(roster.names)))
+    with open_table(source) as table:
+        column = ARM.require(table, arm)
+        name, (value,) = table.text(column), table.numbers([SCORE.require(table, reward, taken=(column,))])
+        groups = table.query(f"SELECT {name}, {value}, count(*) FROM cells GROUP BY ALL")
+    if unknown := sorted({group[0] for group in groups} - slots.keys()):
+        raise ArmwiseError(f"{table.label} names {listing(unknown)}, and the arms are {listing(list(slots))}.")
+    if missing := sum(count for _, value, count in groups if value is None):
+        raise ArmwiseError(f"{table.label} has no reward in {missing:,} of its rows. Fill them in, or remove them.")
+    names, values, counts = zip(*groups, strict=True)
+    rewards, where = setup.model.check_many(values), [slots[name] for name in names]
+    for power in range(3):
+        np.add.at(totals[power], where, rewards**power * counts)
+    totals *= np.minimum(most / np.maximum(totals[0], 1), 1)
+    return totals

@@ -1,0 +1,1 @@
+"""Logs in SQLite or PostgreSQL, through one SQLAlchemy Core implementation."""

@@ -1,0 +1,1 @@
+"""Alembic's scripts. Each version is named after the format that it leads to."""

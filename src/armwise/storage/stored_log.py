@@ -1,0 +1,160 @@
+"""One experiment's log, over one connection."""
+
+import json
+import math
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from armwise.errors import StorageError
+from armwise.log import CANCELLED, Asks, Event, Log, Mark, Rows, Tells
+from armwise.numerics.state import Floats, Ints
+from armwise.storage.schema import asks, events, heads, keys, snapshots, tells
+
+_LISTED = 500  # ids in one query
+
+
+class Head(NamedTuple):
+    mark: Mark
+    arms_event: int
+    generator: str
+
+
+class Snapshot(NamedTuple):
+    mark: Mark
+    seal: str
+    state: bytes
+
+
+def _mine(table: sa.Table) -> Any:
+    return table.c.experiment == sa.bindparam("mine")
+
+
+def _span(column: Any) -> Any:
+    return _mine(column.table) & (column >= sa.bindparam("start")) & (column < sa.bindparam("end"))
+
+
+def _select(table: sa.Table, names: tuple[str, ...]) -> Any:
+    return sa.select(*(table.c[name] for name in names))
+
+
+_HEAD = _select(heads, (*Mark._fields, "arms_event", "generator")).where(_mine(heads))
+_LOCK = _HEAD.with_for_update()
+_MOVE_HEAD = heads.update().where(_mine(heads))
+_ASKS = _select(asks, Asks._fields).where(_span(asks.c.id)).order_by(asks.c.id)
+_TELLS = _select(tells, Tells._fields).where(_span(tells.c.number)).order_by(tells.c.number)
+_EVENTS = _select(events, Event._fields).order_by(events.c.number)
+_TOLD = (tells.c.experiment == asks.c.experiment) & (tells.c.id == asks.c.id)
+_ROWS = _select(asks, Rows._fields[:4]).add_columns(tells.c.reward, tells.c.time, tells.c.number)
+_ROWS = _ROWS.outerjoin(tells, _TOLD).order_by(asks.c.id)
+_LISTED_ROWS = _ROWS.where(_mine(asks) & asks.c.id.in_(sa.bindparam("ids", expanding=True)))
+_KEYS = _select(keys, ("first", "count")).where(_mine(keys) & (keys.c.key == sa.bindparam("key")))
+_RECALL = _KEYS.order_by(keys.c.first.desc()).limit(1)
+_INSERT = {table: table.insert() for table in (asks, tells, events, keys, snapshots)}
+
+
+class StoredLog:
+    """Rows are only added, so all that lies below a head that was read is final, with or without a transaction."""
+
+    def __init__(self, connection: sa.Connection, experiment: int) -> None:
+        self.connection, self._experiment = connection, experiment
+        self.mark = Mark()  # `rows` and `splits` show the log as it stood then
+
+    def head(self, lock: bool) -> Head:
+        rows = self._run(_LOCK if lock else _HEAD).all()
+        if not rows:
+            raise StorageError("The experiment has been deleted from its database.")
+        *mark, arms_event, generator = rows[0]
+        self.mark = Mark(*mark)
+        return Head(self.mark, arms_event, generator)
+
+    def asks(self, start: int, end: int) -> Asks:
+        arm, tag, probability, heard, time = self._columns(_ASKS, end - start, start=start, end=end)
+        return Asks(_whole(arm), _whole(tag), probability, _whole(heard), time)
+
+    def tells(self, start: int, end: int) -> Tells:
+        id, reward, time = self._columns(_TELLS, end - start, start=start, end=end)
+        return Tells(_whole(id), np.where(np.isnan(reward), CANCELLED, reward), time)
+
+    def events(self, start: int, end: int) -> list[Event]:
+        return self._events(_span(events.c.number), start, end) if end > start else []
+
+    def splits(self, start: int, end: int) -> list[Event]:
+        return self._events(_span(events.c.split) & (events.c.number < self.mark.events), start, end)
+
+    def rows(self, ids: Ints) -> Rows:
+        wanted = np.unique(ids)
+        if len(wanted) and wanted[-1] - wanted[0] == len(wanted) - 1:
+            start, end = int(wanted[0]), int(wanted[-1]) + 1
+            table = self._columns(_ROWS.where(_span(asks.c.id)), len(wanted), start=start, end=end)
+        else:
+            parts = np.array_split(wanted, len(wanted) // _LISTED + 1)
+            table = np.hstack([self._columns(_LISTED_ROWS, len(part), ids=part.tolist()) for part in parts])
+        arm, tag, probability, time, reward, told, number = table.take(np.searchsorted(wanted, ids), axis=1)
+        reward[np.isnan(reward)] = CANCELLED
+        reward[~(number < self.mark.heard)] = math.nan
+        return Rows(_whole(arm), _whole(tag), probability, time, reward, told)
+
+    def recall(self, key: str) -> tuple[int, int] | None:
+        row = self._run(_RECALL, key=key).first()
+        return None if row is None else (row[0], row[1])
+
+    def append(self, source: Log, head: Head, new_keys: dict[str, tuple[int, int]]) -> None:
+        """Add all that `source` has between the head that was locked and this one."""
+        start, end = self.mark, head.mark
+        if end.asked > start.asked:
+            self._insert(asks, id=range(start.asked, end.asked), **source.asks(start.asked, end.asked)._asdict())
+        if end.heard > start.heard:
+            self._insert(tells, number=range(start.heard, end.heard), **source.tells(start.heard, end.heard)._asdict())
+        for number, event in enumerate(source.events(start.events, end.events), start.events):
+            row = event._asdict() | {"number": number, "data": json.dumps(event.data, default=np.ndarray.tolist)}
+            self._run(_INSERT[events], experiment=self._experiment, **row)
+        if new_keys:
+            first, count = zip(*new_keys.values(), strict=True)
+            self._insert(keys, key=new_keys, first=first, count=count)
+        self._run(_MOVE_HEAD, **end._asdict(), arms_event=head.arms_event, generator=head.generator)
+        self.mark = end
+
+    def snapshot(self) -> Snapshot | None:
+        row = self._run(_select(snapshots, (*Mark._fields, "seal", "state")).where(_mine(snapshots))).first()
+        return None if row is None else Snapshot(Mark(*row[:3]), row[3], bytes(row[4]))
+
+    def save(self, snapshot: Snapshot) -> None:
+        self._run(snapshots.delete().where(_mine(snapshots)))
+        row = {**snapshot.mark._asdict(), "seal": snapshot.seal, "state": snapshot.state}
+        self._run(_INSERT[snapshots], experiment=self._experiment, **row)
+
+    def _run(self, statement: Any, **values: Any) -> Any:
+        if "experiment" not in values:
+            values["mine"] = self._experiment
+        return self.connection.execute(statement, values)
+
+    def _events(self, condition: Any, start: int, end: int) -> list[Event]:
+        rows = self._run(_EVENTS.where(condition), start=start, end=end)
+        return [Event(asked, heard, kind, json.loads(data), split) for asked, heard, kind, data, split in rows]
+
+    def _columns(self, statement: Any, count: int, **values: Any) -> Floats:
+        """NULL becomes NaN. Compiled code trusts the log, so a gap in it is refused here."""
+        table, filled = np.zeros((len(statement.selected_columns), count)), 0
+        for rows in self._run(statement, **values).partitions(1 << 14) if count else ():
+            table[:, filled : filled + len(rows)] = np.array(list(map(tuple, rows)), float).T
+            filled += len(rows)
+        if filled != count:
+            raise StorageError("Rows are missing from the experiment's log. Restore the database from a backup.")
+        return table
+
+    def _insert(self, table: sa.Table, **columns: Any) -> None:
+        names = ("experiment", *columns)
+        values = [_listed(column) if isinstance(column, np.ndarray) else column for column in columns.values()]
+        rows = [dict(zip(names, row, strict=True)) for row in zip(repeat(self._experiment), *values, strict=False)]
+        self.connection.execute(_INSERT[table], rows)
+
+
+def _whole(column: Floats) -> Ints:
+    return column.astype(np.int64)
+
+
+def _listed(column: Any) -> list[Any]:
+    return [value if math.isfinite(value) else None for value in column.tolist()]
