@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from report import SEED, data_file, outcome, show
+from report import SEED, data_file, mean, outcome, show
 
 import armwise as aw
 
@@ -24,8 +24,14 @@ def caption_contest():
     votes = pd.read_csv(path)[["unfunny", "somewhat_funny", "funny"]].to_numpy()
     votes = np.random.default_rng(SEED).permutation(votes)  # the file is sorted best first
     runs = aw.simulate(aw.problems.discrete([1, 2, 3], votes), runs=100, seed=SEED)["auto"]
-    median, high = (int(samples) for samples in np.quantile(runs.samples, [0.5, 0.9]))
-    yield {"arms": len(votes), "contest's votes": int(votes.sum()), **outcome(runs), "median": median, "90%": high}
+    median, high, most = (int(samples) for samples in np.quantile(runs.samples, [0.5, 0.9, 1]))
+    yield {
+        **outcome(runs),
+        "median": median,
+        "90%": high,
+        "most": most,
+        "samples when right": mean(runs.samples[runs.correct]),
+    }
 
 
 if __name__ == "__main__":

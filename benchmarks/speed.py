@@ -57,10 +57,10 @@ def growth():
     """One arm is barely ahead of all the others, so that nearly all stay in play."""
     for arms in (10, 100, 1000, 10_000):
         row = {"arms": arms}
-        for policy in ("betting", "rounds", "top-two"):
+        for policy, samples in {"betting": 500_000, "rounds": 500_000, "top-two": 50_000}.items():
             means = [0.499] * (arms - 1) + [0.5]
             simulate(means, policy, 1, 10)  # compiles
-            row[policy] = mean([microseconds(simulate, means, policy, 1, 500_000) for _ in range(3)], 3)
+            row[policy] = mean([microseconds(simulate, means, policy, 1, samples) for _ in range(3)], 3)
         yield row
 
 
