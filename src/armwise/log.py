@@ -50,7 +50,7 @@ class Rows(NamedTuple):
 
 
 class Event(NamedTuple):
-    """One of "allocation", "split", "totals", "arms" and "warm start". Lists in `data` have an entry for each slot."""
+    """One of "allocation", "split", "totals", "arms", "warm start" and "memo". Lists in `data` are by slot."""
 
     asked: int
     heard: int

@@ -60,6 +60,10 @@ def find(
     timeout: Annotated[float | None, _option("SECONDS", f"Time for one run (default {DEFAULT_TIMEOUT:g}).")] = None,
     retries: Annotated[int | None, _option("N", "Further attempts at a run that fails (default 2).")] = None,
     on_failure: Annotated[OnFailure | None, Option(help="After those, stop (default) or give the worst score.")] = None,
+    storage: Annotated[
+        str | None, _option("FILE|URL", "Keep every evaluation in this database, and resume from it.")
+    ] = None,
+    name: Annotated[str | None, _option("NAME", "The search's name in that database (default 'default').")] = None,
     seed: options.Seed = None,
     save: Annotated[Path | None, _option("FILE", "Write each evaluation to a new .csv or .jsonl file.")] = None,
     as_json: options.AsJson = False,
@@ -74,6 +78,8 @@ def find(
         refuse_unused("when arms are on the command line", arms_file=arms_file)
     if [replay, arms_file, examples].count("-") > 1:
         raise ArmwiseError("Standard input (-) can be read only once. Put the other list or table in a file.")
+    if storage is None:
+        refuse_unused("without --storage", name=name)
     settings = given(
         budget=int(budget) if budget is not None and budget.is_integer() else budget,
         max_cost=max_cost,
@@ -82,13 +88,15 @@ def find(
         on_failure=on_failure and on_failure.value,
         exact=exact,
         policy=policy,
+        storage=storage,
+        name=name,
         seed=seed,
         goal=options.make_goal(delta, epsilon, minimize),
         model=options.make_model(model, low=low, high=high, noise_sd=noise_sd),
     )
     if replay is not None:
         unused = {"max_cost": max_cost, "jobs": jobs, "timeout": timeout, "retries": retries, "on_failure": on_failure}
-        refuse_unused("with --replay", examples=examples, **unused)
+        refuse_unused("with --replay", examples=examples, storage=storage, **unused)
         from armwise.tables import read_scores
 
         names, check = arms or _read_list(arms_file, "arm"), settings["model"].check

@@ -88,7 +88,7 @@ class Experiment:
     def _hold(self, keeper: Keeper, seeds: Seeds, name: str, clock: Callable[[], float]) -> None:
         definition, setup = keeper.core.definition, keeper.core.definition.setup
         self.name, self.goal, self.model, self.policy = name, setup.goal, setup.model, definition.policy
-        self.reward_window = setup.window
+        self.reward_window, self.examples = setup.window, setup.examples
         self._keeper, self._clock, self._lookup = keeper, clock, keeper.probabilities
         self._order = None if setup.examples is None else seeds.examples().permutation(setup.examples)
         self._reversals = Reversals()

@@ -5,10 +5,11 @@ from typing import Any, Literal
 
 from armwise.arms.names import arm_names
 from armwise.errors import ArmwiseError, whole_number
-from armwise.experiment.experiment import Experiment
+from armwise.experiment.experiment import Experiment, Storage
 from armwise.goals.best import Best
 from armwise.goals.earn import Earn
 from armwise.jobs.budget import Budget
+from armwise.jobs.course import Course, StoredCourse, stored_arms
 from armwise.jobs.evaluation import Scorer
 from armwise.jobs.examples import by_position
 from armwise.jobs.interrupt import Interrupt
@@ -34,6 +35,8 @@ def find(
     retries: int = 2,
     on_failure: Literal["stop", "worst"] = "stop",
     progress: bool | None = None,
+    storage: Storage | None = None,
+    name: str = "default",
     seed: int | None = None,
 ) -> Result:
     """Name the best arm with a stated chance of error, calling `score` as few times as possible.
@@ -56,6 +59,8 @@ def find(
         retries: Further attempts at an evaluation that raises.
         on_failure: After those, "stop" the run, or give the evaluation the model's "worst" reward.
         progress: Show a live line on standard error. By default, in a terminal or a notebook.
+        storage: A SQLite file or a database URL, to keep every evaluation in. A search of this `name` there is
+            resumed, with these arms and with `budget` as its lifetime total.
         seed: With `n_jobs=1`, the same seed and rewards give the same run.
 
     Returns:
@@ -76,15 +81,27 @@ def find(
     # Building the experiment loads or compiles machine code, and LLVM's callbacks would swallow a KeyboardInterrupt.
     with interrupt.listening():
         size = None if indexed is None else indexed.size
-        if isinstance(goal, Earn):
-            raise ArmwiseError("find answers a question, such as Best. To earn, use Experiment(arms, goal=Earn()).")
-        experiment = Experiment(names, goal=goal, model=model, policy=policy, seed=seed, examples=size, exact=exact)
-        if budget is None and examples is None and experiment.goal.epsilon == 0:
-            raise ArmwiseError(
-                "Nothing bounds this run, so two equal arms would be evaluated for ever. "
-                "Give a budget, examples, or an epsilon above 0."
-            )
+        earlier = None if storage is None else stored_arms(storage, name)
+        if earlier is None:
+            _require_bound(budget, examples, goal)
+        settings: dict[str, Any] = {"goal": goal, "model": model, "policy": policy, "examples": size, "exact": exact}
+        experiment = Experiment(earlier or names, storage=storage, name=name, seed=seed, **settings)
+        _require_bound(budget, examples, experiment.goal)
         worst = experiment.model.worst(experiment.goal.minimize) if on_failure == "worst" else None
-        search = Search(experiment, scorer, allowance, interrupt, n_jobs=n_jobs, retries=retries, worst=worst)
-        with live_progress(search.status, progress):
+        objects = {arm: arms[arm] if isinstance(arms, Mapping) else arm for arm in names}
+        course = (
+            Course(experiment, allowance) if storage is None else StoredCourse(experiment, allowance, objects, indexed)
+        )
+        search = Search(course, scorer, interrupt, n_jobs=n_jobs, retries=retries, worst=worst)
+        with experiment, live_progress(search.status, progress):
             return search.run()
+
+
+def _require_bound(budget: float | None, examples: object, goal: object) -> None:
+    if isinstance(goal, Earn):
+        raise ArmwiseError("find answers a question, such as Best. To earn, use Experiment(arms, goal=Earn()).")
+    if budget is None and examples is None and (goal is None or (isinstance(goal, Best) and goal.epsilon == 0)):
+        raise ArmwiseError(
+            "Nothing bounds this run, so two equal arms would be evaluated for ever. "
+            "Give a budget, examples, or an epsilon above 0."
+        )

@@ -6,8 +6,7 @@ from collections import deque
 
 from armwise.errors import ArmwiseError
 from armwise.experiment.decisions import Decision
-from armwise.experiment.experiment import Experiment
-from armwise.jobs.budget import Budget
+from armwise.jobs.course import Course
 from armwise.jobs.evaluation import EvaluationError, Scorer, describe_error, describe_value, split_cost
 from armwise.jobs.interrupt import Interrupt
 from armwise.jobs.workers import Outcome, Workers
@@ -35,18 +34,19 @@ class Search:
 
     def __init__(
         self,
-        experiment: Experiment,
+        course: Course,
         scorer: Scorer,
-        budget: Budget,
         interrupt: Interrupt,
         *,
         n_jobs: int,
         retries: int,
         worst: float | None,
     ) -> None:
-        self._experiment = experiment
+        self._course = course
+        self._experiment = experiment = course.experiment
+        self._arms = len(experiment.arms)
         self._scorer = scorer
-        self._budget = budget
+        self._budget = course.budget
         self._retries = retries
         self._worst = worst
         self._interrupt = interrupt
@@ -81,13 +81,12 @@ class Search:
     def status(self) -> str:
         """One line on how far the run has come. Any thread may call this."""
         failed = f", {self._failures:,} failed" if self._failures else ""
-        return f"{self._arms_left:,} of {len(self._experiment.arms):,} arms left, {self._budget}{failed}"
+        return f"{self._arms_left:,} of {self._arms:,} arms left, {self._budget}{failed}"
 
     def _evaluate(self) -> None:
         workers = self._workers
         while not self._interrupt.requested:
             if workers.running < workers.n_jobs and (decision := self._next_decision()) is not None:
-                self._budget.charge()
                 workers.start(decision)
             elif not workers.running:
                 return
@@ -95,13 +94,15 @@ class Search:
                 self._take(outcome)
 
     def _next_decision(self) -> Decision | None:
-        if self._fault is not None or not self._budget.allows_call():
+        if self._fault is not None:
             return None
         if self._to_retry and not self._experiment.done:
+            if not self._budget.allows_call():
+                return None
+            self._course.charge_retry()
             return self._to_retry.popleft()
-        if not self._experiment.can_ask or (self._unsettled and self._too_far_ahead()):
+        if (self._unsettled and self._too_far_ahead()) or (decision := self._course.next()) is None:
             return None
-        decision = self._experiment.ask()
         self._unsettled[decision.id] = _Unsettled(self._asked)
         self._asked += 1
         return decision
@@ -165,7 +166,7 @@ class Search:
             self._fault = f"Scoring {self._scorer.describe(decision)} gave {describe_value(value)}. {reason}", None
 
     def _tell(self, decision: Decision, reward: float) -> None:
-        self._experiment.tell(decision.id, reward)
+        self._course.tell(decision, reward)
         del self._unsettled[decision.id]
         self._arms_left = self._experiment.arms_left
 
