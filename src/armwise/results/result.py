@@ -77,6 +77,12 @@ class Result:
         public = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
         return {name: _plain(value) for name, value in (public | {"table": rows}).items()}
 
+    def to_html(self) -> str:
+        """The report, as one page that needs no network and no JavaScript."""
+        from armwise.results.pages import render
+
+        return render("report.html", headline=self._headline(), guarantee=self.guarantee, rows=self._cells())
+
     def __repr__(self) -> str:
         header, *rows = self._cells()
         widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
