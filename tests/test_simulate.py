@@ -29,11 +29,11 @@ def watched(problem):
     return dataclasses.replace(problem, world=Spy), log
 
 
-def draws(problem, arm, n, step=0):
+def draws(problem, arm, n):
     world, streams = problem.world(), np.arange(problem.arms + 1, dtype=np.uint64)
     mean = problem.means(np.random.default_rng(0), 1)[0, arm]
     with np.errstate(over="ignore"):
-        return np.array([world.pay(arm, mean, step, lap, streams) for lap in range(n)])
+        return np.array([world.pay(arm, mean, 0, lap, streams) for lap in range(n)])
 
 
 def test_a_study_depends_on_the_seed_and_not_on_threads():
@@ -115,9 +115,11 @@ def test_rewards_follow_their_laws():
 
 
 @pytest.mark.parametrize(("repeat", "shifts"), [(False, [0, 2, 4, 1, -2, -2]), (True, [0, 2, 4, 1, 0, 2])])
-def test_drift_passes_through_its_shifts(repeat, shifts):
+def test_drift_passes_through_its_shifts(plain, repeat, shifts):
     problem = gaussian([0, 1], noise_sd=1e-12, drift=Drift([0, 4, -2], over=100, repeat=repeat))
-    assert [draws(problem, 0, 1, step)[0] for step in range(0, 150, 25)] == pytest.approx(shifts, abs=1e-9)
+    problem, log = watched(problem)
+    aw.simulate(problem, goal=aw.Earn(150), policies="uniform", runs=1, seed=0)
+    assert [reward - arm for arm, reward in log[::25]] == pytest.approx(shifts, abs=1e-9)
 
 
 def test_a_summary_has_a_row_for_each_label(plain):

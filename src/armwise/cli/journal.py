@@ -3,7 +3,6 @@
 import csv
 import json
 import math
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,9 +10,9 @@ from pathlib import Path
 from typing import TextIO
 
 from armwise.errors import ArmwiseError
+from armwise.results.cells import as_text_cell
 
 FIELDS = ("arm", "example", "score", "cost", "error")
-FORMULA = re.compile(r"\s*[=@+-]")
 
 Value = float | tuple[float, float]  # a score, with or without its cost
 Score = Callable[..., Value]
@@ -49,7 +48,7 @@ class Journal:
             try:
                 if self._as_csv:
                     header = [] if self.rows else [FIELDS]
-                    csv.writer(self._stream).writerows([*header, map(_as_text_cell, row)])
+                    csv.writer(self._stream).writerows([*header, map(as_text_cell, row)])
                 else:
                     print(json.dumps(dict(zip(FIELDS, map(_as_json_value, row), strict=True))), file=self._stream)
                 self._stream.flush()
@@ -86,11 +85,6 @@ def saving(score: Score, path: Path | None) -> Iterator[Score]:
                 f"Writing {path} failed after {journal.rows:,} rows ({journal.fault.strerror}), so the search ended. "
                 "Make room, or save elsewhere."
             )
-
-
-def _as_text_cell(value: str | float | None) -> str | float | None:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
 def _as_json_value(value: str | float | None) -> str | float | None:

@@ -1,27 +1,21 @@
 """Compare policies on a problem whose answer is known."""
 
 import math
-import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-from joblib import Parallel, delayed
-
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.definition import Definition, define
-from armwise.experiment.ledger import new_ledger
 from armwise.experiment.seeds import Seeds
 from armwise.goals.earn import Earn
-from armwise.jobs.trials import Bench, Timing, run_trials
-from armwise.numerics.compilation import boxed, compiled
-from armwise.numerics.state import Ints, packed
-from armwise.problems.problem import Given, Problem, Truth
-from armwise.results.study import Runs, Study
+from armwise.jobs.progress import live_progress
+from armwise.jobs.series import Series
+from armwise.jobs.trials import Timing
+from armwise.problems.problem import Problem
+from armwise.results.study import Study, Theory
 
 MOST_WAITING = 50_000_000
-_SLICES = 32  # runs are seeded in slices, so that results do not depend on how many threads share them
-_LARGEST_SLICE = 64
+_BOUNDED = {"thompson", "ids", "variance-ids"}  # the policies that the information ratio bounds
 
 
 def simulate(
@@ -38,6 +32,7 @@ def simulate(
     evidence: str | None = None,
     seed: int | None = None,
     n_jobs: int = 1,
+    progress: bool | None = None,
 ) -> Study:
     """Run each policy many times, on the code that runs live experiments. All policies meet the same luck.
 
@@ -45,7 +40,7 @@ def simulate(
         problem: One of `aw.problems`.
         goal: The default is `Best(delta=0.05)`.
         model: What the policies assume. The default is the problem's own.
-        policies: Names or objects from `aw.policies`, or a mapping from labels to them.
+        policies: Names, objects from `aw.policies` or your own `aw.Policy`, or a mapping from labels to them.
         runs: Runs of each policy.
         budget: For a question, a run that reaches this many samples ends undecided; by default ten million. For
             `Earn`, the length of a run; by default its horizon, or until the discount leaves a ten-thousandth.
@@ -56,6 +51,7 @@ def simulate(
             "garivier-kaufmann" is ln(2t(K−1)/δ), and "heuristic" is ln((1 + ln t)/δ), which has no proof.
         seed: The same seed gives the same study, whatever `n_jobs` is.
         n_jobs: Threads to use.
+        progress: Show a bar on standard error. By default it shows in a terminal or a notebook.
     """
     if not isinstance(problem, Problem):
         raise ArmwiseError(
@@ -69,56 +65,32 @@ def simulate(
         for label, policy in _labelled(policies).items()
     }
     problem = problem.under(model)
-    if problem.prompt and timing.batch + timing.delay_above + timing.delay_below > 1:
+    if problem.prompt and not timing.prompt:
         raise ArmwiseError("Each action of this problem builds on the last outcome. Leave out batch and delay.")
     if problem.rewards is not None:
         model.check_many(problem.rewards)
-    elif model.bounded and not model.coded:
-        raise ArmwiseError(f"This problem's rewards have no bounds, so {model} does not suit it. Use Gaussian().")
-    size = min(-(-runs // _SLICES), _LARGEST_SLICE)
-    results = {}
-    for label, definition in definitions.items():
-        play = _Player(problem, definition, timing, seeds).play
-        slices = Parallel(n_jobs, require="sharedmem")(
-            delayed(play)(k, min(size, runs - start)) for k, start in enumerate(range(0, runs, size))
-        )
-        results[label] = Runs(*map(np.concatenate, zip(*slices, strict=True)))
-    return Study(results)
+    series = {label: Series(problem, definition, timing, seeds, runs) for label, definition in definitions.items()}
+
+    def share() -> float:
+        return sum(one.done for one in series.values()) / (runs * len(series))
+
+    def status() -> str:
+        return f"{share():4.0%} {next((label for label, one in series.items() if one.done < runs), 'done')}"
+
+    with live_progress(status, progress, share):
+        results = {label: one.play(n_jobs) for label, one in series.items()}
+    return Study(results, _theory(problem, list(definitions.values()), timing))
 
 
-class _Player(threading.local):
-    """Each thread gets a bench of its own."""
-
-    def __init__(self, problem: Problem, definition: Definition, timing: Timing, seeds: Seeds) -> None:
-        self.problem, self.goal, self.seeds = problem, definition.setup.goal, seeds
-        self.rng = seeds.policy()
-        self.first_state = self.rng.bit_generator.state
-        ledger = new_ledger(timing.most_waiting)
-        engine, state = definition.engine(ledger, self.rng)
-        world, world_state = packed(problem.world())
-        starts = state.copy(), world_state.copy()
-        self.marks = _marks(timing.budget) if definition.setup.earns else np.zeros(0, np.int64)
-        sign, discount = -1.0 if self.goal.minimize else 1.0, getattr(self.goal, "discount", None) or 1.0
-        held, states = np.zeros(len(ledger.arm)), (state, world_state)
-        truth = world if isinstance(world, Truth) else Given()
-        bench = Bench(engine, world, truth, timing, sign, discount, np.append(self.marks, -1), held, states, starts)
-        self.box = boxed(bench, definition.setup.compiles)
-
-    def play(self, k: int, runs: int) -> tuple[Any, ...]:
-        generator: Any = self.rng.bit_generator
-        generator.state = self.first_state
-        generator.advance(k * 0x9E3779B97F4A7C15F39CC0605CEDC835)  # the step of NumPy's own `jumped`
-        luck = self.seeds.world(k)
-        means = self.problem.means(luck, runs)
-        streams = luck.integers(2**64, size=(runs, self.problem.arms + 1), dtype=np.uint64)
-        outcomes, curves = np.zeros((runs, 3), np.int64), np.zeros((runs, len(self.marks)))
-        arguments = self.box, means, streams, outcomes, curves
-        with np.errstate(over="ignore"):  # uncompiled, the streams' arithmetic warns that it wraps round
-            compiled(run_trials, *arguments, nogil=True)(*arguments)
-        samples, answer, decided = outcomes.T
-        scores = -means if self.goal.minimize else means
-        behind = scores.max(axis=1) - scores[np.arange(runs), answer]
-        return samples, answer, decided == 1, behind <= self.goal.epsilon + 1e-12 * np.abs(scores).max(axis=1), curves
+def _theory(problem: Problem, definitions: list[Definition], timing: Timing) -> Theory:
+    """The lines whose assumptions hold."""
+    setup = definitions[0].setup
+    if not setup.earns or setup.earn.discount or problem.tide is not None:
+        return Theory()
+    factor = problem.lai_robbins(setup.goal.minimize) if problem.lai_robbins else 0.0
+    bayesian = setup.model == problem.model and timing.prompt and not (setup.earn.half_life or setup.earn.min_share)
+    bounded = bayesian and any(definition.policy.name in _BOUNDED for definition in definitions)
+    return Theory(factor if 0 < factor < math.inf else None, problem.information if bounded else None)
 
 
 def _length(goal: Any) -> int:
@@ -127,11 +99,6 @@ def _length(goal: Any) -> int:
     if goal.horizon is None and goal.discount is None:
         raise ArmwiseError("This Earn has no horizon, so say how long a run is with budget=.")
     return goal.horizon or math.ceil(math.log(1e-4) / math.log(goal.discount or 0))
-
-
-def _marks(length: int) -> Ints:
-    """Where regret curves have their points: evenly on both a plain and a logarithmic axis."""
-    return np.unique(np.r_[np.linspace(1, length, 50), np.geomspace(1, length, 30)].round().astype(np.int64))
 
 
 def _timing(budget: Any, batch: Any, delay: Any) -> Timing:

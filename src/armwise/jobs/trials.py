@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from armwise.experiment.engine import Engine
 from armwise.numerics.boxes import opened
-from armwise.numerics.parts import kernel
-from armwise.numerics.state import Floats, Ints, Words, copy_words
+from armwise.numerics.parts import inlined, kernel
+from armwise.numerics.state import Flags, Floats, Ints, Words, copy_words
+from armwise.problems.drift import Tide
 from armwise.problems.problem import Streams, Truth, World
 
 
@@ -20,6 +21,23 @@ class Timing(NamedTuple):
     def most_waiting(self) -> int:
         return min(self.batch + max(self.delay_above, self.delay_below), self.budget) + 1
 
+    @property
+    def prompt(self) -> bool:
+        return self.batch + self.delay_above + self.delay_below == 1
+
+
+class Place:
+    """Where the loop is, so that it can return to Python at any ask and go on from there."""
+
+    run: int
+    begun: bool
+    best: float  # the highest of sign · mean, before any drift
+    regret: float
+    worth: float  # of the next reward, after discounting
+    mark: int
+    above: int  # the next id that may hold an undelivered reward of each kind
+    below: int
+
 
 class Bench(NamedTuple):
     """An engine and a world, with what resets them."""
@@ -27,63 +45,107 @@ class Bench(NamedTuple):
     engine: Engine
     world: World
     truth: Truth
+    tide: Tide
     timing: Timing
+    prompt: bool
     sign: float  # −1 when minimising
     discount: float
     marks: Ints  # the numbers of asks after which regret is noted, ending with one that is never reached
     held: Floats  # rewards on their way, by the ledger's rows
+    high: Flags  # whether each is above its arm's mean
+    place: Place
     states: tuple[Words, Words]  # the engine's and the world's
     starts: tuple[Words, Words]
 
 
-def run_trials(box: Bench, means: Floats, streams: Streams, outcomes: Ints, curves: Floats) -> None:
-    """One run for each row of `means`. An outcome is (samples, answer or best guess, decided)."""
+def run_trials(box: Bench, means: Floats, streams: Streams, outcomes: Ints, curves: Floats, asks: int) -> int:
+    """Go on with a run for each row of `means`, for at most so many `asks`. Return how many of those are left.
+
+    A question's outcome is (samples, answer or best guess, decided).
+    """
     bench = opened(box)
-    engine = bench.engine
+    engine, place = bench.engine, bench.place
     now = engine.board.now
-    for run in range(len(means)):
-        copy_words(bench.starts[0], bench.states[0])
-        copy_words(bench.starts[1], bench.states[1])
-        bench.truth.begin(means[run], streams[run])
-        _play(bench, means[run], streams[run], curves[run])
-        outcomes[run, 0] = now.asked
-        outcomes[run, 1] = now.answer if now.answer >= 0 else engine.best_guess()
-        outcomes[run, 2] = now.answer >= 0
+    while place.run < len(means) and asks > 0:
+        run = place.run
+        if not place.begun:
+            _begin(bench, means[run], streams[run])
+        first = now.asked
+        _play(box, means[run], streams[run], curves[run], min(first + asks, bench.timing.budget))
+        asks -= now.asked - first
+        if now.answer >= 0 or now.exhausted or now.asked == bench.timing.budget:
+            if not engine.eager:
+                _conclude(bench, means[run], outcomes[run])
+            place.run, place.begun = run + 1, False
+    return asks
 
 
-@kernel
-def _play(bench: Bench, means: Floats, streams: Streams, curve: Floats) -> None:
-    engine, timing = bench.engine, bench.timing
-    now, ledger = engine.board.now, engine.ledger
-    above = below = 0  # the next id that may hold an undelivered reward of each kind
-    prompt = timing.batch == 1 and timing.delay_above == 0 and timing.delay_below == 0
-    best, regret, worth, mark = -math.inf, 0.0, 1.0, 0
+@inlined
+def _begin(bench: Bench, means: Floats, streams: Streams) -> None:
+    place = bench.place
+    copy_words(bench.starts[0], bench.states[0])
+    copy_words(bench.starts[1], bench.states[1])
+    bench.truth.begin(means, streams)
+    place.begun, place.best, place.regret, place.worth = True, -math.inf, 0.0, 1.0
+    place.mark = place.above = place.below = 0
     for mean in means:
-        best = max(best, bench.sign * mean)
-    while now.answer < 0 and now.asked < timing.budget and not now.exhausted:
-        id, arm = now.asked, engine.decide()
-        mean = bench.truth.mean_now(arm, means[arm])
-        reward = bench.world.pay(arm, mean, id, now.tag >> 1, streams)
-        regret += worth * (best - bench.sign * mean)
-        worth = worth * bench.discount if worth > 1e-100 else 0.0
-        if now.asked == bench.marks[mark]:
-            curve[mark] = regret
-            mark += 1
-        if prompt:
-            engine.receive(id, reward)
-            continue
-        bench.held[ledger.row(id)] = reward
-        last = now.asked == timing.budget or now.exhausted
-        if last or now.asked % timing.batch == 0:
-            above = _deliver(bench, means, above, now.asked - (0 if last else timing.delay_above), True)
-            below = _deliver(bench, means, below, now.asked - (0 if last else timing.delay_below), False)
+        place.best = max(place.best, bench.sign * mean)
+
+
+@inlined
+def _conclude(bench: Bench, means: Floats, outcome: Ints) -> None:
+    """Where arms drift apart, the answer is judged by their means at the last ask."""
+    now, tide = bench.engine.board.now, bench.tide
+    outcome[0] = now.asked
+    outcome[1] = now.answer if now.answer >= 0 else bench.engine.best_guess()
+    outcome[2] = now.answer >= 0
+    for arm in range(len(means) if len(tide.shifts) > 1 else 0):
+        means[arm] = tide.moved(arm, means[arm], tide.position(now.asked - 1))
 
 
 @kernel
-def _deliver(bench: Bench, means: Floats, start: int, end: int, above: bool) -> int:
-    ledger = bench.engine.ledger
+def _play(box: Bench, means: Floats, streams: Streams, curve: Floats, end: int) -> None:
+    bench = opened(box)
+    engine, tide, place = bench.engine, bench.tide, bench.place
+    now = engine.board.now
+    while now.answer < 0 and now.asked < end and not now.exhausted:
+        id, arm = now.asked, engine.decide()
+        mean, best = bench.truth.mean_now(arm, means[arm]), place.best
+        if tide.over > 0:
+            position = tide.position(id)
+            mean, best = tide.moved(arm, mean, position), tide.best(means, bench.sign, best, position)
+        reward = bench.world.pay(arm, mean, id, now.tag >> 1, streams)
+        place.regret += place.worth * (best - bench.sign * mean)
+        if bench.discount < 1:
+            place.worth = place.worth * bench.discount if place.worth > 1e-100 else 0.0
+        if id + 1 == bench.marks[place.mark]:
+            curve[place.mark] = place.regret
+            place.mark += 1
+        if not bench.prompt:
+            row = engine.ledger.row(id)
+            bench.held[row], bench.high[row] = reward, engine.reader.reward(arm, reward) > mean
+            _deliver_due(box)
+        elif engine.eager:
+            engine.arrive(id, reward)  # folding feeds only intervals, which no one reads here
+        else:
+            engine.receive(id, reward)
+
+
+@inlined
+def _deliver_due(box: Bench) -> None:
+    bench = opened(box)
+    now, timing, place = bench.engine.board.now, bench.timing, bench.place
+    last = now.asked == timing.budget or now.exhausted
+    if last or now.asked % timing.batch == 0:
+        place.above = _deliver(box, place.above, now.asked - (0 if last else timing.delay_above), True)
+        place.below = _deliver(box, place.below, now.asked - (0 if last else timing.delay_below), False)
+
+
+@kernel
+def _deliver(box: Bench, start: int, end: int, high: bool) -> int:
+    bench = opened(box)
     for id in range(start, end):
-        arm, reward = ledger.arm[ledger.row(id)], bench.held[ledger.row(id)]
-        if (bench.engine.reader.reward(arm, reward) > means[arm]) == above:
-            bench.engine.receive(id, reward)
+        row = bench.engine.ledger.row(id)
+        if bench.high[row] == high:
+            bench.engine.receive(id, bench.held[row])
     return max(start, end)

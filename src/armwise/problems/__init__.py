@@ -1,6 +1,7 @@
 """Made-up and replayed worlds with known answers, for `simulate`."""
 
-from armwise.problems.independent import Drift, bernoulli, discrete, gaussian
+from armwise.problems.drift import Drift
+from armwise.problems.independent import bernoulli, discrete, exponential, gaussian, poisson
 from armwise.problems.listed import assortment, hypotheses, one_sparse, revealing_action
 from armwise.problems.problem import Problem
 from armwise.problems.scores import table
@@ -11,9 +12,11 @@ __all__ = [
     "assortment",
     "bernoulli",
     "discrete",
+    "exponential",
     "gaussian",
     "hypotheses",
     "one_sparse",
+    "poisson",
     "revealing_action",
     "table",
 ]

@@ -1,92 +1,67 @@
-"""Arms whose rewards are drawn afresh each time."""
+"""Arms whose rewards are drawn afresh each time.
 
+Each takes `means`, or a number of `arms` whose means are drawn for each run from `prior`. That is a pair, which the
+problem's model is told too, or any SciPy distribution, which it is not.
+"""
+
+import functools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from armwise.arms.names import MOST_ARMS
-from armwise.errors import ArmwiseError, real_number, whole_number
+from armwise.errors import ArmwiseError, real_number
 from armwise.models.bernoulli import Bernoulli
 from armwise.models.bounded import Bounded
+from armwise.models.events import Exponential, Poisson
 from armwise.models.gaussian import Gaussian
-from armwise.numerics.draws import locate
-from armwise.numerics.parts import part
+from armwise.models.model import Model
+from armwise.numerics.divergences import bernoulli_divergence
 from armwise.numerics.state import Floats
-from armwise.problems.problem import Problem, Streams, fixed, numbers, uniform
+from armwise.problems.drift import Drift, new_tide
+from armwise.problems.means import Kind, exponential_divergence, poisson_divergence, shared_prior, source_of_means
+from armwise.problems.noise import Bells, Coins, Dice, Events
+from armwise.problems.problem import Problem, World, fixed, numbers
+
+_LARGEST_MEAN = 1e70  # its rewards stay within what models take
+_LARGEST_COUNT = 1e12  # past it, rounding would distort the Poisson sampler
 
 
-@dataclass(frozen=True)
-class Drift:
-    """A shift added to every arm's mean. It passes through `shifts` at even steps during `over` asks.
-
-    Then it stays at the last one or, with `repeat`, starts again. A rate that it pushes past 0 or 1 stops there.
-    """
-
-    shifts: Sequence[float]
-    over: int
-    repeat: bool = False
-
-
-@part
-class Tide(NamedTuple):
-    shifts: Floats
-    over: int  # 0 without drift
-    repeat: bool
-
-    def shift(self, step: int) -> float:
-        if self.over == 0:
-            return 0.0
-        position = (step % self.over if self.repeat else min(step, self.over)) / self.over * (len(self.shifts) - 1)
-        k = min(int(position), len(self.shifts) - 2)
-        return float(self.shifts[k] + (position - k) * (self.shifts[k + 1] - self.shifts[k]))
-
-
-@part
-class Coins(NamedTuple):
-    tide: Tide
-
-    def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
-        return 1.0 if uniform(streams, arm) < mean + self.tide.shift(step) else 0.0
-
-
-@part
-class Bells(NamedTuple):
-    tide: Tide
-    noise_sd: float
-
-    def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
-        noise = math.sqrt(-2 * math.log(uniform(streams, arm))) * math.cos(2 * math.pi * uniform(streams, arm))
-        return mean + self.tide.shift(step) + self.noise_sd * noise
-
-
-@part
-class Dice(NamedTuple):
-    values: Floats
-    cumulative: Floats  # a row for each arm
-
-    def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
-        return float(self.values[locate(self.cumulative[arm], uniform(streams, arm))])
-
-
-def bernoulli(means: Any = None, *, arms: int | None = None, drift: Drift | None = None) -> Problem:
-    """0/1 rewards with these `means`, or with so many `arms` whose means are drawn uniformly for each run."""
-    if means is not None and not all(0 <= mean <= 1 for mean in numbers("means", means, 1)):
-        raise ArmwiseError(f"The means of 0/1 rewards lie between 0 and 1, unlike {means!r}.")
-    count, draw = _means(means, arms, lambda rng, shape: rng.random(shape))
-    world = Coins(_tide(drift))
-    return Problem(count, Bernoulli(), draw, lambda: world, np.array([0.0, 1.0]))
+def bernoulli(means: Any = None, *, arms: int | None = None, prior: Any = None, drift: Drift | None = None) -> Problem:
+    """0/1 rewards. A pair for `prior` is the (a, b) of a Beta distribution; by default means are uniform."""
+    kind = Kind("0/1 rewards", 0.0, 1.0, (1, 1), _beta, bernoulli_divergence)
+    pair = shared_prior(kind, means, prior)
+    problem = _problem(kind, Bernoulli(kind.usual if pair is None else pair), Coins(), means, arms, prior, drift)
+    return replace(problem, rewards=np.array([0.0, 1.0]), information=_information(problem, 0.25) if pair else None)
 
 
 def gaussian(
-    means: Any = None, *, arms: int | None = None, noise_sd: float = 1.0, drift: Drift | None = None
+    means: Any = None, *, arms: int | None = None, prior: Any = None, noise_sd: float = 1.0, drift: Drift | None = None
 ) -> Problem:
-    """Gaussian rewards with these `means`, or with so many `arms` whose means are standard normal for each run."""
-    count, draw = _means(means, arms, lambda rng, shape: rng.standard_normal(shape))
-    world = Bells(_tide(drift), real_number("noise_sd", noise_sd, above=0))
-    return Problem(count, Gaussian(noise_sd, prior=(0, 1) if means is None else None), draw, lambda: world, None)
+    """Gaussian rewards. A pair for `prior` is the (mean, sd) of a normal distribution; by default (0, 1)."""
+    sd = real_number("noise_sd", noise_sd, above=0)
+    limits = -_LARGEST_MEAN, _LARGEST_MEAN
+    kind = Kind("Gaussian rewards", *limits, (0, 1), np.random.Generator.normal, lambda a, b: ((a - b) / sd) ** 2 / 2)
+    model = Gaussian(sd, shared_prior(kind, means, prior))
+    problem = _problem(kind, model, Bells(sd), means, arms, prior, drift)
+    information = _information(problem, sd**2 + model.prior[1] ** 2) if model.prior else None
+    return replace(problem, awkward=-0.5, information=information)
+
+
+def poisson(means: Any = None, *, arms: int | None = None, prior: Any = None, drift: Drift | None = None) -> Problem:
+    """Counts. A pair for `prior` is the (shape, rate) of a Gamma distribution; by default (1, 1)."""
+    kind = Kind("counts", 0.0, _LARGEST_COUNT, (1, 1), _gamma, poisson_divergence)
+    return _problem(kind, Poisson(shared_prior(kind, means, prior)), Events(False), means, arms, prior, drift)
+
+
+def exponential(
+    means: Any = None, *, arms: int | None = None, prior: Any = None, drift: Drift | None = None
+) -> Problem:
+    """Waiting times. A pair for `prior` is the (shape, rate) of a Gamma distribution of 1 / mean; by default (3, 2)."""
+    kind = Kind("waiting times", 0.0, _LARGEST_MEAN, (3, 2), lambda *given: 1 / _gamma(*given), exponential_divergence)
+    model = Exponential(shared_prior(kind, means, prior))
+    return replace(_problem(kind, model, Events(True), means, arms, prior, drift), awkward=0.5)
 
 
 def discrete(values: Any, weights: Any) -> Problem:
@@ -101,20 +76,23 @@ def discrete(values: Any, weights: Any) -> Problem:
     return Problem(len(rows), model, fixed(rows @ outcomes / rows.sum(axis=1)), lambda: world, outcomes)
 
 
-def _means(
-    means: Any, arms: int | None, prior: Callable[[np.random.Generator, tuple[int, int]], Floats]
-) -> tuple[int, Callable[[np.random.Generator, int], Floats]]:
-    if (means is None) == (arms is None):
-        raise ArmwiseError("Give a problem either means=[...] or arms=, the number of means to draw for each run.")
-    if means is not None:
-        return len(known := numbers("means", means, 1)), fixed(known)
-    count = whole_number("arms", arms, least=2, most=MOST_ARMS)
-    return count, lambda rng, runs: prior(rng, (runs, count))
+def _problem(
+    kind: Kind, model: Model, world: World, means: Any, arms: int | None, prior: Any, drift: Drift | None
+) -> Problem:
+    count, draw = source_of_means(kind, means, arms, prior)
+    tide = None if drift is None else new_tide(drift, count, kind.low, kind.high)
+    line = None if means is None else functools.partial(kind.lai_robbins, numbers("means", means, 1))
+    return Problem(count, model, draw, lambda: world, None, tide=tide, lai_robbins=line)
 
 
-def _tide(drift: Drift | None) -> Tide:
-    if drift is None:
-        return Tide(numbers("shifts", [0, 0], 1), 0, False)
-    if not isinstance(drift, Drift) or len(shifts := numbers("shifts", drift.shifts, 1)) < 2:
-        raise ArmwiseError(f"drift must be like aw.problems.Drift([-0.1, 0.1], over=5000), not {drift!r}.")
-    return Tide(shifts, whole_number("over", drift.over), bool(drift.repeat))
+def _information(problem: Problem, variance: float) -> float:
+    """If an arm's next reward is sub-Gaussian with this `variance`, the information ratio is at most 2K · variance."""
+    return 2 * problem.arms * variance * math.log(problem.arms)
+
+
+def _beta(rng: np.random.Generator, a: float, b: float, shape: tuple[int, int]) -> Floats:
+    return rng.random(shape) if a == b == 1 else rng.beta(a, b, shape)
+
+
+def _gamma(rng: np.random.Generator, shape: float, rate: float, size: tuple[int, int]) -> Floats:
+    return rng.gamma(shape, 1 / rate, size)

@@ -86,7 +86,8 @@ def hypotheses(model: Hypotheses) -> Problem:
         return Problem(arms, other, means, lambda: world(payoff), np.unique(payoff[~np.isnan(payoff)]))
 
     codes = frozen(np.indices(payoff.shape)[1])
-    return Problem(arms, model, means, lambda: world(codes), None, recast=recast)
+    information = arms / 2 * float(np.nanmax(payoff) - np.nanmin(payoff)) ** 2 * np.log(min(arms, len(cumulative)))
+    return Problem(arms, model, means, lambda: world(codes), None, recast=recast, information=information)
 
 
 def revealing_action(arms: int) -> Problem:

@@ -57,6 +57,11 @@ class Problem:
     # If the world pays coded outcomes: the problem as another model sees it, or a refusal.
     recast: Callable[[Model], "Problem"] | None = None
     prompt: bool = False  # its world follows the learner's state, so rewards cannot wait
+    awkward: float = 0.0  # where rewards have no bounds, one that a model must allow
+    tide: Any = None  # how the means drift, if they do
+    lai_robbins: Callable[[bool], float] | None = None  # for fixed means, the factor of ln t, given `minimize`
+    # If the truth is drawn from the model's prior: a bound on the information ratio times the best arm's entropy.
+    information: float | None = None
 
     def under(self, model: Model) -> "Problem":
         """The problem as `model` sees it, if it suits."""
@@ -64,6 +69,10 @@ class Problem:
             return self if model == self.model else self.recast(model)
         if model.coded:
             raise ArmwiseError(f"{model} needs a problem that gives its outcomes. Use aw.problems.hypotheses(model).")
+        if self.rewards is None and model.bounded:
+            raise ArmwiseError(f"This problem's rewards have no bounds, so {model} does not suit it. Use Gaussian().")
+        if self.rewards is None and not model.allows(self.awkward):
+            raise ArmwiseError(f"This problem pays rewards such as {self.awkward}, unlike {model}. Leave model out.")
         return self
 
 

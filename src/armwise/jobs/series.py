@@ -1,0 +1,130 @@
+"""All of one policy's runs, shared among threads."""
+
+import queue
+import time
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from armwise.experiment.definition import Definition
+from armwise.experiment.ledger import new_ledger
+from armwise.experiment.seeds import Seeds
+from armwise.jobs.trials import Bench, Place, Timing, run_trials
+from armwise.numerics.compilation import boxed, compiled
+from armwise.numerics.state import Floats, Ints, integers, packed, scalars
+from armwise.problems.drift import new_tide
+from armwise.problems.problem import Given, Problem, Truth
+from armwise.results.runs import Earnings, Runs, Verdicts
+
+_SLICES = 32  # runs are seeded in slices, so that results do not depend on how many threads share them
+_LARGEST_SLICE = 64
+_BREATH = 0.05  # seconds in compiled code, which cannot hear Ctrl-C, before it should return
+
+
+class Series:
+    def __init__(self, problem: Problem, definition: Definition, timing: Timing, seeds: Seeds, runs: int) -> None:
+        self.problem, self.definition, self.timing, self.seeds = problem, definition, timing, seeds
+        self.runs, self.size = runs, min(-(-runs // _SLICES), _LARGEST_SLICE)
+        self.setup = definition.setup
+        self.marks = _marks(timing.budget) if self.setup.earns else integers(0)
+        self.curves = np.zeros((runs, len(self.marks)))
+        self.outcomes, self.correct = np.zeros((runs, 3), np.int64), np.zeros(runs, bool)
+        self.stopped = False
+        self._done: list[float] = []  # by each thread
+
+    @property
+    def done(self) -> float:
+        """Runs so far, with the part of any in hand whose length is known."""
+        return sum(self._done)
+
+    def play(self, n_jobs: int) -> Runs:
+        slices: queue.SimpleQueue[int] = queue.SimpleQueue()
+        for k in range(-(-self.runs // self.size)):
+            slices.put(k)
+        players = [_Player(self) for _ in range(min(n_jobs if self.setup.compiles else 1, slices.qsize()))]
+        self._done = [0.0] * len(players)
+        for _ in players:
+            slices.put(-1)
+        try:
+            Parallel(len(players), require="sharedmem")(
+                delayed(self._work)(player, seat, slices) for seat, player in enumerate(players)
+            )
+        finally:
+            self.stopped = True  # after Ctrl-C or an error, the other threads must not play on
+        if self.setup.earns:
+            return Earnings(self.marks, self.curves, self.setup.earn.discount)
+        samples, answer, decided = self.outcomes.T
+        return Verdicts(samples, answer, decided == 1, self.correct)
+
+    def _work(self, player: "_Player", seat: int, slices: "queue.SimpleQueue[int]") -> None:
+        finished, arms = 0, self.problem.arms
+        with np.errstate(over="ignore"):  # uncompiled, the streams' arithmetic warns that it wraps round
+            while not self.stopped and (k := slices.get()) >= 0:
+                rows = slice(k * self.size, (k + 1) * self.size)
+                luck, runs = self.seeds.world(k), len(self.correct[rows])
+                means = self.problem.means(luck, runs)
+                streams = luck.bit_generator.random_raw((runs, arms + 1))
+                player.begin(k)
+                while not self.stopped and player.place.run < runs:
+                    self._done[seat] = finished + player.advance(means, streams, self.outcomes[rows], self.curves[rows])
+                finished += runs
+                if not self.setup.earns:
+                    self._judge(means, rows)
+
+    def _judge(self, means: Floats, rows: slice) -> None:
+        scores = -means if self.setup.goal.minimize else means
+        behind = scores.max(axis=1) - scores[np.arange(len(means)), self.outcomes[rows, 1]]
+        self.correct[rows] = behind <= self.setup.goal.epsilon + 1e-12 * np.abs(scores).max(axis=1)
+
+
+class _Player:
+    """One thread's bench."""
+
+    def __init__(self, series: Series) -> None:
+        problem, timing, goal = series.problem, series.timing, series.setup.goal
+        rng, ledger = series.seeds.policy(), new_ledger(timing.most_waiting)
+        engine, state = series.definition.engine(ledger, rng)
+        world, world_state = packed(problem.world())
+        self.place, self._now = scalars(Place), engine.board.now
+        bench = Bench(
+            engine,
+            world,
+            truth=world if isinstance(world, Truth) else Given(),
+            tide=problem.tide or new_tide(None, problem.arms),
+            timing=timing,
+            prompt=timing.prompt,
+            sign=-1.0 if goal.minimize else 1.0,
+            discount=getattr(goal, "discount", None) or 1.0,
+            marks=np.append(series.marks, -1),
+            held=np.zeros(len(ledger.arm)),
+            high=np.zeros(len(ledger.arm), bool),
+            place=self.place,
+            states=(state, world_state),
+            starts=(state.copy(), world_state.copy()),
+        )
+        self._box, floats = boxed(bench, series.setup.compiles), np.zeros((1, 1))
+        examples = floats, floats.astype(np.uint64), series.outcomes, floats
+        self._run = compiled(run_trials, self._box, *examples, 0, nogil=True)
+        self._generator: Any = rng.bit_generator
+        self._first_state = self._generator.state
+        self._asks, self._length = 16, timing.budget if series.setup.earns else np.inf
+
+    def begin(self, k: int) -> None:
+        self._generator.state = self._first_state
+        self._generator.advance(k * 0x9E3779B97F4A7C15F39CC0605CEDC835)  # the step of NumPy's own `jumped`
+        self.place.run = 0
+
+    def advance(self, *arrays: Any) -> float:
+        """Play for about a breath, and say how many of the slice's runs are done."""
+        start = time.perf_counter()
+        asked = self._asks - self._run(self._box, *arrays, self._asks)  # type: ignore[call-arg]
+        pace = max(asked, 1) / max(time.perf_counter() - start, 1e-6)
+        self._asks = int(min(pace * _BREATH, 8 * self._asks)) + 1
+        return float(self.place.run + self.place.begun * self._now.asked / self._length)
+
+
+def _marks(length: int) -> Ints:
+    """Where regret curves have their points: evenly on both a plain and a logarithmic axis."""
+    points = np.r_[np.linspace(0, length, 51), np.geomspace(1, length, 30)].round().astype(np.int64)
+    return np.unique(np.r_[points.clip(1, length), length])
