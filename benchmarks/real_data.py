@@ -23,7 +23,7 @@ def caption_contest():
         return
     votes = pd.read_csv(path)[["unfunny", "somewhat_funny", "funny"]].to_numpy()
     votes = np.random.default_rng(SEED).permutation(votes)  # the file is sorted best first
-    runs = aw.simulate(aw.problems.discrete([1, 2, 3], votes), runs=100, seed=SEED)["auto"]
+    runs = aw.simulate(aw.problems.discrete([1, 2, 3], votes), runs=400, seed=SEED)["auto"]
     median, high, most = (int(samples) for samples in np.quantile(runs.samples, [0.5, 0.9, 1]))
     yield {
         **outcome(runs),

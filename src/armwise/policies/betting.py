@@ -13,7 +13,7 @@ from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats
 from armwise.policies.policy import Strategy
 
-_TRICKLE = 0.03  # of its usual weight for an arm that is not open; all such arms get at most this much of the rest
+_TRICKLE = 0.03  # of its usual weight for an arm that is not open; at first, of the open arms' weight for all of them
 
 
 @part
@@ -59,15 +59,17 @@ def distance(arm: int, epsilon: float, board: Board) -> float:
 @kernel
 def contested_shares(epsilon: float, board: Board, out: Floats) -> None:
     """Weight each rival by its closeness and the evidence it lacks, and the leader by the root of their squares."""
-    leader, live, squares, closed = board.now.leader, 0.0, 0.0, 0.0
+    leader, live, squares, closed, spent = board.now.leader, 0.0, 0.0, 0.0, 1.0
     for arm in range(len(out)):
         out[arm] = 0.0 if arm == leader else 1 / (1 + distance(arm, epsilon, board) / 2)
         if board.open[arm]:
             out[arm] *= max(board.need[arm], 0.1) ** 0.75
             live, squares = live + out[arm], squares + out[arm] ** 2
         else:
-            closed += out[arm]
-    trickle = _TRICKLE * min(1.0, live / closed) if closed > 0 else 0.0
+            closed, spent = closed + out[arm], spent + board.received[arm]
+    # A long tie is a sign that the best arm lies among the many ruled out, so their joint limit rises with it.
+    most = min(_TRICKLE * max(board.now.rounds / spent / 2.5, 1.0) ** 3, 2.0)
+    trickle = min(_TRICKLE, most * live / closed) if closed > 0 else 0.0
     for arm in range(len(out)):
         if not board.open[arm]:
             out[arm] *= trickle
