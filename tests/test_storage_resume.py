@@ -57,17 +57,17 @@ def play(reach, now, steps=260):
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=range(len(SETTINGS)))
 @pytest.mark.parametrize("snapshot_every", [7, 10**6])
-def test_workers_that_come_and_go_act_as_one_unbroken_run(plain, monkeypatch, tmp_path, settings, snapshot_every):
+def test_workers_that_come_and_go_act_as_one_unbroken_run(plain, monkeypatch, storage, settings, snapshot_every):
     monkeypatch.setattr(stored, "_SNAPSHOT_EVERY", snapshot_every)
     monkeypatch.setattr("armwise.experiment.core._FIRST_ROWS", 4)
     now, turn = [0.0], np.random.default_rng(1)
     settings = settings | {"seed": 0, "clock": lambda: now[0]}
     unbroken = aw.Experiment(["a", "b", "c"], **settings)
-    workers = [aw.Experiment(["a", "b", "c"], storage=tmp_path / "runs.db", **settings) for _ in range(2)]
+    workers = [aw.Experiment(["a", "b", "c"], storage=storage, **settings) for _ in range(2)]
 
     def any_worker():
         if turn.random() < 0.03:
-            workers[0] = aw.Experiment.open(tmp_path / "runs.db", clock=settings["clock"])
+            workers[0] = aw.Experiment.open(storage, clock=settings["clock"])
         return workers[turn.integers(2)]
 
     expected, found = play(lambda: unbroken, now), play(any_worker, now)
