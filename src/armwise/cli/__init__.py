@@ -13,6 +13,7 @@ import typer
 from armwise.cli.find import find
 from armwise.cli.options import with_spellings
 from armwise.cli.output import BAD_INPUT, tell_user
+from armwise.cli.serve import serve
 from armwise.errors import ArmwiseError
 
 # Help is plain text: loading Rich to format it would take longer than everything else together.
@@ -24,6 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.command()(find)
+app.command()(serve)
 
 
 def _show_version(wanted: bool) -> None:

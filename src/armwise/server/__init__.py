@@ -1,0 +1,1 @@
+"""Stored experiments over HTTP. It needs the extra `armwise[server]`."""

@@ -1,0 +1,89 @@
+"""What requests hold. Only types and sizes are checked here: the experiment checks the rest."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from armwise.experiment.asking import LONGEST_KEY
+from armwise.server import limits
+from armwise.server.parts import KINDS
+from armwise.storage.directory import LONGEST_NAME
+
+Whole = Annotated[int, Field(ge=0, lt=2**53)]  # JavaScript holds these exactly
+Text = Annotated[str, Field(max_length=limits.ARM_LENGTH)]
+Arm = Text | Annotated[int, Field(gt=-(2**53), lt=2**53)]
+Arms = Annotated[list[Arm], Field(max_length=limits.ARMS, fail_fast=True)]
+Reward = Annotated[float | bool | Text, Field(description="A number or, under Hypotheses, the outcome.")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Part(Body):
+    kind: Text
+    settings: dict[str, Any] = Field(default={}, description="The keyword arguments that it takes in Python.")
+
+
+def _part(role: str) -> Any:
+    return Field(None, description=f"A kind, alone or with settings. The kinds: {', '.join(KINDS[role])}.")
+
+
+class Create(Body):
+    name: str = Field(min_length=1, max_length=LONGEST_NAME, examples=["checkout"])
+    arms: Arms = Field(min_length=2, examples=[["a", "b", "c"]])
+    goal: Text | Part | None = _part("goal")
+    model: Text | Part | None = _part("model")
+    policy: Text | Part | None = _part("policy")
+    reward_window: float | Text | None = Field(None, description='Seconds, or text such as "24h".')
+    default_reward: float | None = None
+    seed: Whole | None = None
+    examples: Whole | None = Field(None, le=limits.EXAMPLES)
+    exact: bool = False
+
+
+class Ask(Body):
+    eligible: Arms | None = Field(None, description="The only arms that may be chosen this time.")
+    unit: Annotated[str, Field(max_length=LONGEST_KEY)] | int | None = Field(
+        None, description="Who it is for. A unit that returns gets the same decision."
+    )
+
+
+class AskMany(Body):
+    n: int = Field(ge=0, le=limits.BATCH)
+    eligible: Arms | None = None
+
+
+class Tell(Body):
+    id: Whole
+    reward: Reward
+
+
+class TellMany(Body):
+    ids: list[Whole] = Field(max_length=limits.BATCH, fail_fast=True)
+    rewards: list[Reward] = Field(max_length=limits.BATCH, fail_fast=True)
+
+
+class Cancel(Body):
+    id: Whole
+
+
+class Allocate(Body):
+    pass
+
+
+class ArmTotal(Body):
+    arm: Arm
+    count: Whole
+    total: float
+    squares: float | None = Field(None, description="The sum of squared rewards. Only Gaussian needs it.")
+
+
+class Totals(Body):
+    id: Whole
+    totals: list[ArmTotal] = Field(max_length=limits.ARMS, fail_fast=True)
+
+
+class ChangeArms(Body):
+    add: Arms = []
+    retire: Arms = []

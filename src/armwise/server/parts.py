@@ -1,0 +1,46 @@
+"""Goals, models and policies from JSON. Whatever armwise exports is served."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import armwise
+from armwise.errors import ArmwiseError
+from armwise.goals.catalog import Goal
+from armwise.models.model import Model
+from armwise.policies.catalog import POLICIES
+
+_DEEPEST = 10
+
+
+def _exported(base: Any) -> dict[str, Any]:
+    classes = {name: getattr(armwise, name) for name in dir(armwise) if name[0].isupper()}
+    return {name: kind for name, kind in classes.items() if isinstance(kind, type) and issubclass(kind, base)}
+
+
+KINDS: dict[str, Mapping[str, Any]] = {"goal": _exported(Goal), "model": _exported(Model), "policy": POLICIES}
+
+
+def build(role: str, label: str, settings: Mapping[str, Any]) -> Any:
+    """The goal, model or policy that is called `label`, in any case."""
+    kind = next((kind for name, kind in KINDS[role].items() if name.lower() == label.lower()), None)
+    if kind is None:
+        raise ArmwiseError(f"There is no {role} {label!r:.80}. Use one of: {', '.join(KINDS[role])}.")
+    names = [field.name for field in dataclasses.fields(kind) if field.init]
+    if unknown := [name for name in settings if name not in names]:
+        raise ArmwiseError(
+            f"The {role} {label} has no setting {unknown[0]!r:.80}. It has: {', '.join(names) or 'none'}."
+        )
+    try:
+        return kind(**{name: _frozen(value) for name, value in settings.items()})
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArmwiseError(f"The settings do not suit the {role} {label}: {error}.") from None
+
+
+def _frozen(value: Any, depth: int = 0) -> Any:
+    """Lists become tuples, as they are written in Python, so that equal settings compare equal."""
+    if depth > _DEEPEST:
+        raise ArmwiseError(f"A setting is nested more than {_DEEPEST} deep. Flatten it.")
+    if isinstance(value, list):
+        return tuple(_frozen(item, depth + 1) for item in value)
+    return {key: _frozen(item, depth + 1) for key, item in value.items()} if isinstance(value, dict) else value

@@ -1,0 +1,170 @@
+"""The routes, in process, against the library called directly."""
+
+import pytest
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+
+import armwise as aw
+from armwise.server import limits, parts, registry
+from armwise.server.app import create_app
+
+ARMS = ["a", "b", 3]
+AT = "/experiments/checkout"
+
+
+@pytest.fixture
+def client(plain, tmp_path):
+    with TestClient(create_app(tmp_path / "runs.db"), base_url="http://localhost") as client:
+        assert create(client).status_code == 201
+        yield client
+
+
+def create(client, **changes):
+    body = {"name": "checkout", "arms": ARMS, "goal": "Earn", "model": "bernoulli", "policy": "thompson", "seed": 1}
+    return client.post("/experiments", json=body | changes)
+
+
+def post(client, verb, key=None, at=AT, **body):
+    return client.post(f"{at}/{verb}", json=body, headers={"Idempotency-Key": key} if key else {})
+
+
+def error(response):
+    return response.status_code, response.json()["error"]
+
+
+def test_the_service_chooses_as_the_library_does(client):
+    twin = aw.Experiment(ARMS, goal=aw.Earn(), model=aw.Bernoulli(), policy="thompson", seed=1)
+    for _ in range(20):
+        served, expected = post(client, "ask").json(), twin.ask()
+        assert (served["id"], served["arm"]) == (expected.id, expected.arm)
+        assert served["probability"] == pytest.approx(expected.probability, abs=1e-3)
+        assert post(client, "tell", id=served["id"], reward=served["arm"] == 3).json() == {"stored": True}
+        twin.tell(expected.id, expected.arm == 3)
+    assert client.get(f"{AT}/result").json() == twin.result().to_dict() | {"done": False}
+
+
+@pytest.mark.parametrize(("verb", "body"), [("ask", {}), ("ask_many", {"n": 3}), ("allocate", {})])
+def test_a_retry_gets_the_same_answer_after_a_restart(client, tmp_path, verb, body):
+    first = post(client, verb, "one", **body).json()
+    with TestClient(create_app(tmp_path / "runs.db"), base_url="http://localhost") as restarted:
+        assert post(restarted, verb, "one", **body).json() == first
+        assert post(restarted, verb, "two", **body).json() != first
+        assert error(post(restarted, "ask_many", "one", n=7)) == (409, "conflict")
+
+
+def test_units_eligible_arms_and_changes(client):
+    first = post(client, "ask", unit="ann", eligible=[3]).json()
+    assert (first["arm"], first["probability"]) == (3, 1)
+    assert post(client, "ask", unit="ann").json() == first
+    for _ in range(2):
+        assert post(client, "change_arms", add=["d"], retire=[3]).json() == {"arms": ["a", "b", "d"]}
+    assert {row["arm"] for row in post(client, "ask_many", n=9, eligible=["d", 3]).json()["decisions"]} == {"d"}
+
+
+def test_batches_cancels_and_totals_count_once(client):
+    post(client, "ask_many", n=4)
+    split = post(client, "allocate").json()
+    totals = [{"arm": row["arm"], "count": 100, "total": 10} for row in split["weights"]]
+    assert error(post(client, "tell_many", ids=[3, 99], rewards=[1, 1])) == (404, "not_found")
+    assert error(post(client, "tell_totals", id=split["id"], totals=totals * 2)) == (422, "invalid")
+    for _ in range(2):
+        assert post(client, "tell_many", ids=[0, 1, 2], rewards=[0, 1, 1]).is_success
+        assert post(client, "cancel", id=3).is_success
+        assert post(client, "tell_totals", id=split["id"], totals=totals).is_success
+    assert error(post(client, "tell", id=0, reward=1)) == (409, "conflict")
+    assert client.get(f"{AT}/result").json()["samples"] == 303
+
+
+def test_a_late_reward_has_its_own_error(client):
+    create(client, name="brief", reward_window=1e-4)
+    post(client, "ask", at="/experiments/brief")
+    assert error(post(client, "tell", at="/experiments/brief", id=0, reward=1)) == (409, "late_reward")
+
+
+def test_creating_again_is_safe_and_settings_are_kept(client, tmp_path):
+    settings = {
+        "name": "shop/é?",
+        "goal": {"kind": "Earn", "settings": {"horizon": 50}},
+        "model": {"kind": "Bernoulli", "settings": {"prior": [2, 5]}},
+    }
+    assert [create(client, **settings).status_code for _ in range(2)] == [201, 200]
+    assert error(create(client, name="shop/é?")) == (409, "conflict")
+    stored = aw.Experiment.open(tmp_path / "runs.db", "shop/é?")
+    assert (stored.goal, stored.model) == (aw.Earn(horizon=50), aw.Bernoulli(prior=(2, 5)))
+    assert post(client, "ask", at="/experiments/shop%2F%C3%A9%3F").is_success
+    listed = client.get("/experiments").json()["experiments"]
+    assert [(row["name"], row["asked"]) for row in listed] == [("checkout", 0), ("shop/é?", 1)]
+
+
+def test_hypotheses_take_outcomes(client):
+    coin = {"heads": 0.9, "tails": 0.1}, {"heads": 0.2, "tails": 0.8}
+    chances = {"left": dict(zip("ab", coin, strict=True)), "right": dict(zip("ba", coin, strict=True))}
+    model = {"kind": "Hypotheses", "settings": {"chances": chances, "rewards": {"heads": 1, "tails": 0}}}
+    assert create(client, name="coins", arms=["a", "b"], model=model).status_code == 201
+    post(client, "ask", at="/experiments/coins")
+    assert post(client, "tell", at="/experiments/coins", id=0, reward="heads").is_success
+
+
+@pytest.mark.parametrize("role", ["goal", "model", "policy"])
+def test_no_setting_of_any_part_crashes_it(role):
+    for label, kind in parts.KINDS[role].items():
+        for setting in kind.__dataclass_fields__:
+            for value in ("x", [[]], {"a": None}, 10**400, -1):
+                try:
+                    assert isinstance(parts.build(role, label, {setting: value}), kind)
+                except aw.ArmwiseError:
+                    continue
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"goal": "Experiment"},
+        {"goal": {"kind": "Best", "settings": {"delta": 2}}},
+        {"policy": {"kind": "thompson", "settings": {"nothing": 1}}},
+        {"arms": list(range(limits.ARMS + 1))},
+        {"arms": ["a", "a"]},
+        {"storage": "other.db"},
+        {"name": ".."},
+    ],
+)
+def test_a_bad_definition_creates_nothing(client, changes):
+    assert error(create(client, **{"name": "bad"} | changes)) == (422, "invalid")
+    assert len(client.get("/experiments").json()["experiments"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [("{", 400), ("[" * 100_000, 400), ('{"id":0,"reward":NaN}', 422), ('{"id":0,"reward":"\\ud800"}', 422), ("", 422)],
+    ids=range(5),
+)
+def test_odd_bodies_are_refused(client, text, status):
+    assert client.post(f"{AT}/tell", content=text, headers={"Content-Type": "application/json"}).status_code == status
+
+
+def test_limits(client, monkeypatch):
+    large, headers = b" " * (limits.BODY_BYTES + 1), {"Content-Type": "application/json"}
+    for content in (large, iter([large])):
+        assert error(client.post(f"{AT}/ask", content=content, headers=headers)) == (413, "too_large")
+    assert error(post(client, "ask_many", n=limits.BATCH + 1)) == (422, "invalid")
+    assert "1,003 arms" in post(client, "change_arms", add=list(range(10, 1010))).json()["message"]
+    monkeypatch.setattr(limits, "EXPERIMENTS", 1)
+    assert (create(client, name="more").status_code, create(client).status_code) == (409, 200)
+    monkeypatch.setattr(limits, "WAITING", 0)
+    assert error(post(client, "ask")) == (429, "busy")
+
+
+def test_an_experiment_works_after_giving_up_its_connections(client, monkeypatch):
+    monkeypatch.setattr(registry, "_CONNECTED", 1)
+    create(client, name="other")
+    assert [post(client, "ask", at=at).json()["id"] for at in (AT, "/experiments/other") * 2] == [0, 0, 1, 1]
+
+
+def test_metrics(client):
+    post(client, "ask_many", n=2)
+    assert error(post(client, "ask", at="/experiments/none")) == (404, "not_found")
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    values = {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
+    assert values["armwise_asked_total", "checkout"] == 2
+    assert values["armwise_request_seconds_count", "ask", "404"] == 1
+    assert values["armwise_group_size_sum",] == 1
