@@ -20,5 +20,6 @@ from .models.events import Exponential as Exponential
 from .models.events import Poisson as Poisson
 from .models.gaussian import Gaussian as Gaussian
 from .models.hypotheses import Hypotheses as Hypotheses
+from .policies.own import Policy as Policy
 from .results.result import Result as Result
 from .results.study import Study as Study

@@ -28,6 +28,7 @@ class Setup:
     exact: bool = False
     window: float | None = None  # seconds that a decision waits for its reward
     compiles: bool = True  # False if a user's policy is plain Python
+    simulated: bool = False  # no one will read a decision's probability
 
     @property
     def earns(self) -> bool:

@@ -14,6 +14,7 @@ from armwise.cli.find import find
 from armwise.cli.options import with_spellings
 from armwise.cli.output import BAD_INPUT, tell_user
 from armwise.cli.serve import serve
+from armwise.cli.simulate import simulate
 from armwise.errors import ArmwiseError
 
 # Help is plain text: loading Rich to format it would take longer than everything else together.
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 app.command()(find)
 app.command()(serve)
+app.command()(simulate)
 
 
 def _show_version(wanted: bool) -> None:

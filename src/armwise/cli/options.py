@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 SPELLINGS = {
     "Bounded(low, high)": "--low X --high X",
     "Gaussian()": "--model gaussian",
+    "budget=": "--budget N",
     "max_cost": "--max-cost",
     "score failures as worst": "--on-failure worst",
 }
@@ -23,12 +24,25 @@ Delta = Annotated[float, typer.Option(metavar="P", help="The largest chance of a
 Epsilon = Annotated[float, typer.Option(metavar="X", help="Accept any arm this close to the best.")]
 Minimize = Annotated[bool, typer.Option("--minimize", help="Lower scores are better.")]
 ModelName = Annotated[
-    str, typer.Option(metavar="NAME", help="What scores can be: bounded, bernoulli (0 or 1) or gaussian (any number).")
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="What scores can be: bounded, bernoulli (0 or 1), gaussian (any number), "
+        "poisson (counts) or exponential (waiting times).",
+    ),
 ]
 Low = Annotated[float | None, typer.Option(metavar="X", help="The lowest possible bounded score.  [default: 0]")]
 High = Annotated[float | None, typer.Option(metavar="X", help="The highest possible bounded score.  [default: 1]")]
 NoiseSd = Annotated[
     float | None, typer.Option(metavar="X", help="The standard deviation of a gaussian score, if it is known.")
+]
+Prior = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B",
+        help="The prior of an arm's mean: Beta(A, B) for bernoulli and bounded, Normal(mean, sd) for gaussian, "
+        "Gamma(shape, rate) for poisson, and that of 1 / mean for exponential.",
+    ),
 ]
 Policy = Annotated[str, typer.Option(metavar="NAME", help="How the next arm is chosen.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Make the random choices repeatable.")]
@@ -41,7 +55,7 @@ def make_goal(delta: float, epsilon: float, minimize: bool) -> "Best":
     return Best(delta=delta, epsilon=epsilon, minimize=minimize)
 
 
-def make_model(name: str, **settings: float | None) -> "Model":
+def make_model(name: str, **settings: object) -> "Model":
     """Build the model called `name` from the settings that were given, refusing any that it does not take."""
     from armwise.models.catalog import MODELS
 
@@ -55,6 +69,13 @@ def make_model(name: str, **settings: float | None) -> "Model":
                 f"{flag(setting)} has no effect with --model {name}. Remove it, or use --model {' or '.join(takers)}."
             )
     return model(**given(**settings))
+
+
+def number_list(name: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(word) for word in text.split(",")]
+    except ValueError:
+        raise ArmwiseError(f"{flag(name)} must be numbers with commas between, such as 1,0.5, not {text!r}.") from None
 
 
 def given(**options: object) -> dict[str, Any]:

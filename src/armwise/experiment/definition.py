@@ -98,4 +98,4 @@ def define(
     rule = rule_for(strategy.design, setup) if evidence is None else RULES[evidence]
     if rule.design != strategy.design:
         raise ArmwiseError(f"The evidence rule {evidence!r} does not suit the policy {strategy.name!r}. Leave it out.")
-    return Definition(setup, strategy, rule).for_arms(arms)
+    return Definition(dataclasses.replace(setup, compiles=strategy.compiles), strategy, rule).for_arms(arms)

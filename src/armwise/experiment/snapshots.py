@@ -7,6 +7,7 @@ import numpy as np
 from armwise.experiment.core import Core
 from armwise.experiment.replay import remember
 from armwise.numerics.compilation import source_digest
+from armwise.policies.own import Own
 from armwise.storage.stored_log import Snapshot, StoredLog
 
 _STRETCH = 1 << 16
@@ -20,6 +21,8 @@ def take(core: Core) -> Snapshot:
 
 def restore(core: Core, snapshot: Snapshot, log: StoredLog) -> bool:
     """Load a fresh core, with the rows that it has yet to fold."""
+    if isinstance(core.definition.policy, Own):  # its state may be Python objects, and its code may have changed
+        return False
     if snapshot.seal != _seal(core, snapshot.mark, snapshot.state) or len(snapshot.state) != core.state.nbytes:
         return False
     core.state[:] = np.frombuffer(snapshot.state, core.state.dtype)

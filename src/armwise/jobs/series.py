@@ -2,6 +2,7 @@
 
 import queue
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,10 @@ _BREATH = 0.05  # seconds in compiled code, which cannot hear Ctrl-C, before it 
 
 class Series:
     def __init__(self, problem: Problem, definition: Definition, timing: Timing, seeds: Seeds, runs: int) -> None:
-        self.problem, self.definition, self.timing, self.seeds = problem, definition, timing, seeds
+        self.problem, self.timing, self.seeds = problem, timing, seeds
         self.runs, self.size = runs, min(-(-runs // _SLICES), _LARGEST_SLICE)
-        self.setup = definition.setup
+        self.setup = replace(definition.setup, simulated=True)
+        self.definition = replace(definition, setup=self.setup)
         self.marks = _marks(timing.budget) if self.setup.earns else integers(0)
         self.curves = np.zeros((runs, len(self.marks)))
         self.outcomes, self.correct = np.zeros((runs, 3), np.int64), np.zeros(runs, bool)

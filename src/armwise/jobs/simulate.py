@@ -11,6 +11,7 @@ from armwise.goals.earn import Earn
 from armwise.jobs.progress import live_progress
 from armwise.jobs.series import Series
 from armwise.jobs.trials import Timing
+from armwise.policies.own import Policy
 from armwise.problems.problem import Problem
 from armwise.results.study import Study, Theory
 
@@ -110,12 +111,16 @@ def _timing(budget: Any, batch: Any, delay: Any) -> Timing:
     return timing
 
 
+def _name(policy: Any) -> str:
+    return str(getattr(policy, "name", type(policy).__name__ if isinstance(policy, Policy) else policy))
+
+
 def _labelled(policies: Any) -> dict[str, Any]:
     if isinstance(policies, Mapping):
         labelled = dict(policies)
     else:
         listed = list(policies) if isinstance(policies, Iterable) and not isinstance(policies, str) else [policies]
-        labelled = {getattr(policy, "name", str(policy)): policy for policy in listed}
+        labelled = {_name(policy): policy for policy in listed}
         if len(labelled) < len(listed):
             raise ArmwiseError("Two policies have the same name. Label them: policies={'label': policy, ...}.")
     if not labelled:

@@ -21,6 +21,9 @@ class Pool:
     total: float
     doubled: float
     unfaded: float  # scores since the weights last fell
+    heard: int  # single scores so far; a user's own policy is told the last
+    last_arm: int
+    last_score: float
 
 
 class Prior(Protocol):
@@ -54,6 +57,7 @@ class Posterior(NamedTuple):
 
     def hear(self, arm: int, score: float) -> bool:
         """Learn from one score, and say whether other arms' posteriors changed too."""
+        self.pool.heard, self.pool.last_arm, self.pool.last_score = self.pool.heard + 1, arm, score
         faded = self.fade(1.0)
         self.moments.learn(arm, score)
         return self.widen(1.0, score, score, score) or faded

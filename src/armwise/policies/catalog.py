@@ -3,6 +3,7 @@
 from armwise import policies
 from armwise.board import Setup
 from armwise.errors import ArmwiseError
+from armwise.policies.own import Own, Policy
 from armwise.policies.policy import Strategy
 
 POLICIES: dict[str, type[Strategy]] = {kind.name: kind for kind in (getattr(policies, name) for name in dir(policies))}
@@ -13,6 +14,9 @@ def resolve(policy: object, setup: Setup) -> Strategy:
     if isinstance(policy, str) and policy == "auto":
         return _auto(setup)
     strategy = POLICIES[policy]() if isinstance(policy, str) and policy in POLICIES else policy
+    if isinstance(policy, type) and issubclass(policy, Policy):
+        raise ArmwiseError(f"{policy.__name__} is a class. Pass an object of it: {policy.__name__}().")
+    strategy = Own(policy) if isinstance(policy, Policy) else strategy
     if not isinstance(strategy, Strategy):
         raise ArmwiseError(f"There is no policy {policy!r}. {_suitable(setup)}")
     if objection := strategy.objection(setup):

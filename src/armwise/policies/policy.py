@@ -51,6 +51,10 @@ class Strategy(ABC):
     # How `allocate` finds a split: the policy's own shares, its many asks without rewards, or Thompson's shares.
     split: ClassVar[str] = "shares"
 
+    @property
+    def compiles(self) -> bool:
+        return True
+
     def objection(self, setup: Setup) -> str | None:
         """Why the policy does not suit this experiment, to follow its name in a sentence."""
         if setup.earns:

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from armwise.results.study import File, Study
 
 _BANDS = {"error": "the 95% interval of the mean", "quantiles": "10% to 90% of runs"}
-_LINES = {"lai_robbins": "Lai–Robbins line (asymptotic)", "information_bound": "Information-ratio bound"}
+_LINES = {
+    "lai_robbins": "Lai–Robbins line\n(asymptotic)",
+    "information_bound": "Information-ratio bound\nfor Thompson and IDS",
+}
 _DASHES = ("-", "-.", ":")  # for when the colours run out
 _HEADROOM = 1.6  # a line from theory may stretch the axis this far past the curves
 _LONGEST_LABEL = 40
@@ -66,7 +69,7 @@ def _regret(ax: Axes, study: "Study", band: str, log: bool) -> list[Entry]:
     rounds = np.geomspace(1, runs.rounds[-1], 300)
     for name, line in study.theory.lines(rounds).items():
         fits = line[-1] <= _HEADROOM * top
-        words = f"{_LINES[name]}:\n{_number(line[-1])}{'' if fits else ', off the top'}"
+        words = f"{_LINES[name]}: {_number(line[-1])}" + ("" if fits else ",\noff the top")
         entries.append((ax.plot(rounds, line, "--", color="0.35", linewidth=1.2)[0], words))
         top = max(top, line[-1]) if fits else top
     ax.set(xlabel="Round", xlim=(1 if log else 0, max(rounds[-1], 2)), ylim=(0, 1.05 * top or 1))
