@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from armwise.cli import deciding, directory, exporting
 from armwise.cli.find import find
 from armwise.cli.options import with_spellings
 from armwise.cli.output import BAD_INPUT, tell_user
@@ -28,6 +29,15 @@ app = typer.Typer(
 app.command()(find)
 app.command()(serve)
 app.command()(simulate)
+app.command()(directory.create)
+app.command()(deciding.ask)
+app.command(context_settings={"ignore_unknown_options": True})(deciding.tell)
+app.command()(deciding.cancel)
+app.command()(deciding.allocate)
+app.command()(deciding.totals)
+app.command()(exporting.report)
+app.command()(exporting.export)
+app.command("list")(directory.list_experiments)
 
 
 def _show_version(wanted: bool) -> None:

@@ -99,7 +99,7 @@ def find(
         refuse_unused("with --replay", examples=examples, storage=storage, **unused)
         from armwise.tables import read_scores
 
-        names, check = arms or _read_list(arms_file, "arm"), settings["model"].check
+        names, check = arms or read_entries(arms_file, "arm"), settings["model"].check
         table = read_scores(replay, arm=arm_column, example=example_column, score=score_column, arms=names, check=check)
         tell_user(*table.notes)
         with saving(table.score, save) as score:
@@ -110,17 +110,17 @@ def find(
             refuse_unused("without --arms-file or --replay", arm_column=arm_column)
         if examples is None:
             refuse_unused("without --examples or --replay", example_column=example_column, exact=exact)
-        names = arms or _read_list(arms_file, "arm", arm_column)
+        names = arms or read_entries(arms_file, "arm", arm_column)
         if not names:
             raise ArmwiseError("There are no arms. Name them on the command line, or give --arms-file FILE.")
-        settings["examples"] = _read_list(examples, "example", example_column) or None
+        settings["examples"] = read_entries(examples, "example", example_column) or None
         seconds = DEFAULT_TIMEOUT if timeout is None else timeout
         command = ScoringCommand(run, has_examples=examples is not None, has_cost=max_cost is not None, timeout=seconds)
         with command.supervised(), saving(command, save) as score:
             _search(names, score, settings, as_json)
 
 
-def _read_list(file: str | None, role: str, column: str | None = None) -> list[str]:
+def read_entries(file: str | None, role: str, column: str | None = None) -> list[str]:
     if file is None:
         return []
     from armwise.tables import ARM, EXAMPLE, read_list

@@ -16,6 +16,9 @@ SPELLINGS = {
     "Bounded(low, high)": "--low X --high X",
     "Gaussian()": "--model gaussian",
     "budget=": "--budget N",
+    "tell_totals": "armwise totals",
+    "reward_window": "--reward-window",
+    "default_reward": "--default-reward",
     "max_cost": "--max-cost",
     "score failures as worst": "--on-failure worst",
 }

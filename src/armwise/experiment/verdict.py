@@ -11,6 +11,7 @@ from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.notes import notes
 from armwise.experiment.reversals import Reversals
+from armwise.experiment.timeline import trend_of
 from armwise.goals.best import Best
 from armwise.models.belief import Belief
 from armwise.numerics.compilation import call
@@ -18,7 +19,7 @@ from armwise.numerics.state import Ints
 from armwise.results.history import History
 from armwise.results.ranking import Ranking
 from armwise.results.result import Result
-from armwise.results.wording import counted, percent, quoted
+from armwise.results.wording import counted, percent, quoted, rounded_up
 
 
 def is_done(core: Core) -> bool:
@@ -59,6 +60,7 @@ def result_of(keeper: Keeper, order: Ints | None, reversals: Reversals) -> Resul
         stopped="decided" if decided else None if not done else "horizon" if setup.earns else "examples",
         _ranking=ranking,
         _history=history_of(keeper, order),
+        _trend=trend_of(keeper),
     )
 
 
@@ -84,11 +86,6 @@ def _guarantee(core: Core, answer: Any, decided: bool, contenders: int, shortfal
     else:
         claim = f"the best arm is among the {counted(contenders, 'contender')}"
         if answer is not None and math.isfinite(shortfall):
-            claim += f" and {quoted(answer)} trails it by at most {_rounded_up(shortfall):g}"
+            claim += f" and {quoted(answer)} trails it by at most {rounded_up(shortfall):g}"
     scope = f"on these {counted(setup.examples or 0, 'example')} " if setup.exact else ""
     return f"With at most a {percent(setup.goal.delta)} chance of error, {scope}{claim}, assuming that {assumed}."
-
-
-def _rounded_up(value: float) -> float:
-    step = 10.0 ** (math.floor(math.log10(value)) - 1) if value > 0 else 1.0
-    return math.ceil(value / step - 1e-9) * step

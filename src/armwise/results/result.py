@@ -2,6 +2,7 @@
 
 import html
 import math
+import os
 import textwrap
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from rich.cells import cell_len
 
 from armwise.results.history import History
 from armwise.results.ranking import Ranking
+from armwise.results.trend import Trend
 from armwise.results.wording import counted, label, percent, quoted
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class Result:
     failures: int = 0
     _ranking: Ranking = field(kw_only=True)
     _history: History = field(kw_only=True)
+    _trend: Trend = field(kw_only=True)
 
     def table(self) -> "pd.DataFrame":
         """A row for each arm, best first: samples, estimate, an interval from low to high, and state.
@@ -77,11 +80,17 @@ class Result:
         public = {item.name: getattr(self, item.name) for item in fields(self) if not item.name.startswith("_")}
         return {name: _plain(value) for name, value in (public | {"table": rows}).items()}
 
-    def to_html(self) -> str:
-        """The report, as one page that needs no network and no JavaScript."""
-        from armwise.results.pages import render
+    def to_html(self, *, title: str | None = None) -> str:
+        """The report, as one page that needs no network and no JavaScript. `title` names the experiment on it."""
+        from armwise.results import report
 
-        return render("report.html", headline=self._headline(), guarantee=self.guarantee, rows=self._cells())
+        return report.page(self, title)
+
+    def save(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
+        """Write the report to an .html file, replacing any that is there."""
+        from armwise.results import report
+
+        report.save(self, path, title)
 
     def __repr__(self) -> str:
         header, *rows = self._cells()

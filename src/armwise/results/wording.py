@@ -1,5 +1,7 @@
 """Numbers and users' names, as they appear in sentences and on a terminal."""
 
+import math
+
 _LONGEST = 48
 
 
@@ -21,3 +23,8 @@ def counted(number: int, noun: str) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
+
+
+def rounded_up(value: float) -> float:
+    step = 10.0 ** (math.floor(math.log10(value)) - 1) if value > 0 else 1.0
+    return math.ceil(value / step - 1e-9) * step

@@ -1,0 +1,94 @@
+"""`armwise create` and `armwise list`: the experiments in a database."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from armwise.cli import options, stored
+from armwise.cli.find import read_entries
+from armwise.cli.options import given, refuse_unused
+from armwise.errors import ArmwiseError
+
+
+class Goal(StrEnum):
+    best = "best"
+    earn = "earn"
+
+
+def create(
+    arms: Annotated[list[str] | None, Argument(metavar="ARM", help="The options to choose among.")] = None,
+    storage: stored.Storage = None,
+    name: stored.Name = "default",
+    arms_file: Annotated[str | None, Option(metavar="FILE", help="The arms: one on each line, or a table.")] = None,
+    goal: Annotated[Goal, Option(help="Name the best arm, or earn the most while learning.")] = Goal.best,
+    delta: Annotated[float | None, Option(metavar="P", help="The largest chance of a wrong answer (0.05).")] = None,
+    epsilon: Annotated[float | None, Option(metavar="X", help="Accept any arm this close to the best.")] = None,
+    min_duration: Annotated[str | None, Option(metavar="TIME", help="Rule nothing out before, say, 7d.")] = None,
+    horizon: Annotated[int | None, Option(metavar="N", help="To earn: how many decisions there will be.")] = None,
+    half_life: Annotated[float | None, Option(metavar="N", help="To earn: rewards until a weight halves.")] = None,
+    min_share: Annotated[float | None, Option(metavar="P", help="To earn: each arm's least share.")] = None,
+    minimize: options.Minimize = False,
+    model: options.ModelName = "bounded",
+    low: options.Low = None,
+    high: options.High = None,
+    noise_sd: options.NoiseSd = None,
+    policy: options.Policy = "auto",
+    reward_window: Annotated[
+        str | None, Option(metavar="TIME", help="How long to wait for a reward, as in 24h.")
+    ] = None,
+    default_reward: Annotated[float | None, Option(metavar="X", help="The reward when that ends (0).")] = None,
+    seed: options.Seed = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Create a stored experiment. Creating the same one again changes nothing."""
+    place = stored.located(storage)
+    if arms:
+        refuse_unused("when arms are on the command line", arms_file=arms_file)
+    if not (names := arms or read_entries(arms_file, "arm")):
+        raise ArmwiseError("There are no arms. Name them on the command line, or give --arms-file FILE.")
+    settings = {
+        Goal.best: given(delta=delta, epsilon=epsilon, min_duration=min_duration),
+        Goal.earn: given(horizon=horizon, half_life=half_life, min_share=min_share),
+    }
+    refuse_unused(f"with --goal {goal}", **settings[Goal.earn if goal is Goal.best else Goal.best])
+    import armwise as aw
+
+    with aw.Experiment(
+        names,
+        goal=(aw.Best if goal is Goal.best else aw.Earn)(minimize=minimize, **settings[goal]),
+        model=options.make_model(model, low=low, high=high, noise_sd=noise_sd),
+        policy=policy,
+        reward_window=reward_window,
+        default_reward=default_reward,
+        storage=place,
+        name=name,
+        seed=seed,
+    ) as experiment:
+        record = {"name": name, "arms": experiment.arms, "policy": experiment.policy.name}
+    stored.answer(as_json, record, f"{name!r} is ready, with {len(experiment.arms):,} arms.")
+
+
+def list_experiments(storage: stored.Storage = None, as_json: options.AsJson = False) -> None:
+    """List the stored experiments."""
+    place = stored.located(storage)
+    from armwise.storage.database import Database
+    from armwise.storage.directory import entries
+
+    records: list[dict[str, Any]] = [
+        {"name": entry.name}
+        | {
+            part: entry.definition[part].get("name", entry.definition[part]["kind"])
+            for part in ("goal", "model", "policy")
+        }
+        | {"asked": entry.asked, "told": entry.heard}
+        | {"created": datetime.fromtimestamp(entry.created, UTC).isoformat(timespec="seconds")}
+        for entry in entries(Database(place, create=False))
+    ]
+    rows = [list(record) for record in records[:1]] + [
+        list(map(stored.one_line, record.values())) for record in records
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    stored.answer(as_json, records, "\n".join(lines) or "There are no experiments.")
