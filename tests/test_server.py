@@ -1,5 +1,7 @@
 """The routes, in process, against the library called directly."""
 
+import re
+
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
@@ -135,7 +137,13 @@ def test_a_bad_definition_creates_nothing(client, changes):
 
 @pytest.mark.parametrize(
     ("text", "status"),
-    [("{", 400), ("[" * 100_000, 400), ('{"id":0,"reward":NaN}', 422), ('{"id":0,"reward":"\\ud800"}', 422), ("", 422)],
+    [
+        ("{", 400),
+        ("[" * 100_000, 400),
+        ('{"id":0,"reward":NaN}', 422),
+        ('{"id":0,"reward":"\\ud800"}', 400),
+        ("[]", 422),
+    ],
     ids=range(5),
 )
 def test_odd_bodies_are_refused(client, text, status):
@@ -168,3 +176,14 @@ def test_metrics(client):
     assert values["armwise_asked_total", "checkout"] == 2
     assert values["armwise_request_seconds_count", "ask", "404"] == 1
     assert values["armwise_group_size_sum",] == 1
+
+
+def test_the_list_links_to_each_report_and_names_stay_text(client):
+    create(client, name="<b>x</b>/#?", arms=["<script>", "b"])
+    page = client.get("/").text
+    assert "&lt;b&gt;x" in page
+    assert "<b>" not in page
+    reports = [client.get(link) for link in re.findall(r'href="(experiments/.*?)"', page)]
+    assert [report.status_code for report in reports] == [200, 200]
+    assert "&lt;script&gt;" in reports[0].text
+    assert "<script>" not in reports[0].text

@@ -11,6 +11,7 @@ from armwise.server import bodies, failures, replies
 from armwise.server.failures import reply
 from armwise.server.guard import PUBLIC, Guard
 from armwise.server.metrics import MEDIA_TYPE, Metrics, Timing
+from armwise.server.pages import add_pages
 from armwise.server.registry import Registry
 from armwise.server.routes import add_routes
 
@@ -37,6 +38,7 @@ def create_app(storage: Storage, *, token: str | None = None) -> FastAPI:
     )
     add_routes(app, registry)
     _add_service_routes(app, registry, metrics)
+    add_pages(app, registry)
     failures.add_handlers(app)
     app.add_middleware(Guard, token=token)
     app.add_middleware(Timing, metrics=metrics)

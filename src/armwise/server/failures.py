@@ -91,4 +91,4 @@ def add_handlers(app: FastAPI) -> None:
 def _worded(fault: Mapping[str, Any]) -> str:
     given = fault.get("input")
     shown = f" (it is {given!r:.80})" if isinstance(given, str | int | float) else ""
-    return f"{'.'.join(map(str, fault['loc']))}{shown}: {fault['msg']}."
+    return f"{'.'.join(map(str, fault['loc'])) or 'body'}{shown}: {fault['msg']}."

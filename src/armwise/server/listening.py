@@ -1,5 +1,6 @@
 """Bind a socket, and run an application on it until a signal comes."""
 
+import gc
 import ipaddress
 import signal
 import socket
@@ -46,4 +47,5 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     server = uvicorn.Server(config)
     for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises the signal again once it has shut down
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    gc.freeze()  # a full collection over the objects of Numba and SciPy would pause every request
     server.run([listener])

@@ -1,5 +1,6 @@
 """The routes of one experiment. Each is the method of `Experiment` with the same name."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,11 +12,12 @@ from armwise.experiment.decisions import Decision
 from armwise.experiment.experiment import Experiment
 from armwise.server import bodies, limits, replies
 from armwise.server.failures import reply
+from armwise.server.json_route import JsonRoute
 from armwise.server.registry import Registry
 
 PREFIX = "/experiments/{name:path}"  # a name may hold slashes
 
-# These two are declared by hand and read from the request: FastAPI's own reading of them costs more than an ask.
+# A JsonRoute reads these two from the request, so they are declared by hand.
 _NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}, "example": "checkout"}
 _KEY = {
     "name": "Idempotency-Key",
@@ -26,8 +28,15 @@ _KEY = {
 
 
 def add_routes(app: FastAPI, registry: Registry) -> None:
-    def post(verb: str, answer: type, *parameters: dict[str, Any]) -> Callable[[Callable[..., Any]], Any]:
-        return app.post(f"{PREFIX}/{verb}", response_model=answer, openapi_extra={"parameters": [_NAME, *parameters]})
+    def post(verb: str, answer: type, *parameters: dict[str, Any]) -> Callable[[Callable[..., Any]], None]:
+        return functools.partial(
+            app.router.add_api_route,
+            f"{PREFIX}/{verb}",
+            methods=["POST"],
+            response_model=answer,
+            openapi_extra={"parameters": [_NAME, *parameters]},
+            route_class_override=JsonRoute,
+        )
 
     async def store(request: Request, call: Callable[[Experiment], None]) -> Response:
         await registry.write(request.path_params["name"], call)
