@@ -1,11 +1,16 @@
 """A stored experiment makes the choices of an unbroken one, however it is reopened, shared or changed."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import armwise as aw
 from armwise.experiment import stored
+from armwise.goals.catalog import Goal
+from armwise.models.model import Model
+from armwise.policies.catalog import POLICIES
 
 SETTINGS = [
     {"goal": aw.Best(1e-9)},
@@ -55,8 +60,7 @@ def play(reach, now, steps=260):
     return seen, reach().history(times=True), reach().result().table()
 
 
-@pytest.mark.parametrize("settings", SETTINGS, ids=range(len(SETTINGS)))
-@pytest.mark.parametrize("snapshot_every", [7, 10**6])
+@pytest.mark.parametrize(("settings", "snapshot_every"), [*((some, 7) for some in SETTINGS), (SETTINGS[0], 10**6)])
 def test_workers_that_come_and_go_act_as_one_unbroken_run(plain, monkeypatch, storage, settings, snapshot_every):
     monkeypatch.setattr(stored, "_SNAPSHOT_EVERY", snapshot_every)
     monkeypatch.setattr("armwise.experiment.core._FIRST_ROWS", 4)
@@ -74,3 +78,74 @@ def test_workers_that_come_and_go_act_as_one_unbroken_run(plain, monkeypatch, st
     assert found[0] == expected[0]
     pd.testing.assert_frame_equal(found[1], expected[1])
     pd.testing.assert_frame_equal(found[2], expected[2])
+
+
+def coin(rate):
+    return {1: rate, 0: 1 - rate}
+
+
+# Parts that need arguments, or have settings worth a second look. All others are found, and built with their defaults.
+EXAMPLES = {
+    "Earn": [aw.Earn(), aw.Earn(horizon=40), aw.Earn(discount=0.8)],
+    "Gaussian": [aw.Gaussian(), aw.Gaussian(0.5)],
+    "Hypotheses": [
+        aw.Hypotheses(
+            {"x": {"a": coin(0.4), "b": coin(0.5), "c": coin(0.6)}, ("y", 1): dict.fromkeys("abc", coin(0.45))},
+            prior={"x": 1, ("y", 1): 3},
+        )
+    ],
+}
+
+
+def discovered(base):
+    kinds = [kind for name in dir(aw) if isinstance(kind := getattr(aw, name), type) and issubclass(kind, base)]
+    return [part for kind in kinds for part in EXAMPLES.get(kind.__name__) or [kind()]]
+
+
+def suits(goal, model, policy):
+    try:
+        aw.Experiment(["a", "b", "c"], goal=goal, model=model, policy=policy)
+    except aw.ArmwiseError:
+        return False
+    return True
+
+
+def rounds(reach, count):
+    rng, seen = np.random.default_rng(0), []
+    for _ in range(count):
+        experiment = reach()
+        seen += (pair := experiment.ask_many(2))
+        low = 0.5 if isinstance(experiment.model, aw.Exponential) else 0
+        experiment.tell_many([decision.id for decision in pair][::-1], [1 if rng.random() < 0.5 else low for _ in pair])
+    return [(decision.id, decision.arm, round(decision.probability, 9)) for decision in seen]
+
+
+@pytest.mark.parametrize("part", [*discovered(Goal), *discovered(Model), *POLICIES], ids=str)
+def test_every_goal_model_and_policy_stores_and_resumes(plain, monkeypatch, storage, part):
+    monkeypatch.setattr(stored, "_SNAPSHOT_EVERY", 7)  # so that some openings replay and some do not
+    choices = [
+        [part] if isinstance(part, base) else parts
+        for base, parts in ((Goal, discovered(Goal)), (Model, discovered(Model)), (str, ["auto"]))
+    ]
+    goal, model, policy = next(parts for parts in itertools.product(*choices) if suits(*parts))
+    settings = {"goal": goal, "model": model, "policy": policy, "seed": 0}
+    unbroken = aw.Experiment(["a", "b", "c"], **settings)
+    aw.Experiment(["a", "b", "c"], storage=storage, **settings)
+    assert rounds(lambda: aw.Experiment.open(storage), 6) == rounds(lambda: unbroken, 6)
+    resumed = aw.Experiment(["a", "b", "c"], storage=storage, **settings)
+    assert (resumed.goal, resumed.model, resumed.policy) == (goal, model, unbroken.policy)
+    pd.testing.assert_frame_equal(resumed.result().table(), unbroken.result().table())
+
+
+@pytest.mark.parametrize("settings", [SETTINGS[0], SETTINGS[3]], ids=["best", "earn"])
+def test_a_snapshot_equals_a_replay_of_the_log(plain, monkeypatch, storage, sql, settings):
+    monkeypatch.setattr(stored, "_SNAPSHOT_EVERY", 7)
+    now = [0.0]
+    experiment = aw.Experiment(["a", "b", "c"], storage=storage, seed=0, clock=lambda: now[0], **settings)
+    play(lambda: experiment, now, steps=100)
+    monkeypatch.setattr(stored, "_SNAPSHOT_EVERY", 10**6)
+    restored = aw.Experiment.open(storage)
+    assert sql("DELETE FROM armwise_snapshots RETURNING asked")[0][0] > 50
+    replayed = aw.Experiment.open(storage)
+    pd.testing.assert_frame_equal(restored.result().table(), replayed.result().table(), check_exact=True)
+    assert restored.result().guarantee == replayed.result().guarantee

@@ -24,6 +24,10 @@ class StorageError(ArmwiseError):
     """The database failed. All that was acknowledged is kept, and the call can be repeated."""
 
 
+def damaged(fault: str) -> StorageError:
+    return StorageError(f"The experiment's log is damaged: {fault}. Restore the database from a backup.")
+
+
 def whole_number(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:
     """Return the argument `name` as an int, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:

@@ -26,6 +26,8 @@ def decide(keeper: Keeper, n: int, clock: float, eligible: Any = None, unit: Any
         raise ArmwiseError("With shared examples armwise pairs arms and examples itself. Leave out eligible and unit.")
     keys = [_key(kind, value) for kind, value in (("key", key), ("unit", unit)) if value is not None]
     if key is not None and (known := keeper.recall(keys[0])):
+        if unit is not None and keeper.recall(keys[-1]) is None:
+            raise ConflictError(f"The key {key!r} was used for another unit. Give each request a key of its own.")
         return _repeated(keeper, known, key, n)
     if unit is not None and (known := keeper.recall(keys[-1])) and _stands(keeper, known[0], unit, mask):
         return np.array(known[:1])
@@ -70,7 +72,9 @@ def _key(kind: str, value: Any) -> str:
 
 
 def digest_key(kind: str, values: Floats) -> str:
-    return f"{kind} {hashlib.sha256(values.round(6).tobytes()).hexdigest()}"
+    """`values` has a column for each slot. Empty ones at the end are left out, so adding an arm changes nothing."""
+    used = values[:, : np.flatnonzero(values.any(axis=0)).max(initial=0) + 1]
+    return f"{kind} {hashlib.sha256(used.round(6).tobytes()).hexdigest()}"
 
 
 def _repeated(keeper: Keeper, known: tuple[int, int], key: Any, n: int | None) -> Ints:

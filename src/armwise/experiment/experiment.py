@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from armwise.log import CANCELLED, SPLIT, Event
 from armwise.numerics.state import Ints
 from armwise.results.information import Information
 from armwise.results.result import Result
+from armwise.storage.blocks import block
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,11 +108,12 @@ class Experiment:
         """Let go of idle database connections. Nothing is lost without it, and the experiment can still be used."""
         self._keeper.close()
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Store all the calls in the block with one commit, at its end. Other workers wait until then."""
-        with self._keeper.writing:
-            yield
+    def transaction(self) -> AbstractContextManager[Any]:
+        """Store all the calls in the block with one commit, at its end. Other workers wait until then.
+
+        Act on its decisions only after that. A refused call leaves the others standing; any other error stores none.
+        """
+        return self._keeper.writing
 
     def ask(self, *, eligible: Iterable[Any] | None = None, unit: Any = None, key: Any = None) -> Decision:
         """The arm to try next. Once a question is decided it is the answer, unless there are examples.
@@ -197,7 +199,7 @@ class Experiment:
         with self._writing() as clock:
             core = self._keeper.core
             if (roster := core.roster.changed(add, retire)) != core.roster:
-                core.definition.for_arms(len(roster.slots))
+                self._keeper.check(roster)
                 if self._order is not None:
                     ids = np.arange(core.floor, core.asked)
                     waiting = ids[np.isnan(core.rows(ids).reward)]
@@ -212,7 +214,9 @@ class Experiment:
         """
         from armwise.experiment.warm_start import read_history
 
-        table = read_history(self._keeper.core, history, arm, reward, most)
+        with self._keeper.reading:
+            core = self._keeper.core
+        table = read_history(core, history, arm, reward, most)
         with self._writing():
             keeper, key = self._keeper, asking.digest_key("warm start", table)
             if keeper.recall(key) is None:
@@ -270,7 +274,7 @@ class Experiment:
         with self._reading() as core:
             return self.model.describe(core.engine.knowledge)
 
-    @contextmanager
+    @block
     def _writing(self) -> Iterator[float]:
         with self._keeper.writing:
             clock = self._clock()
@@ -278,7 +282,7 @@ class Experiment:
                 settling.expire(self._keeper.core, clock)
             yield clock
 
-    @contextmanager
+    @block
     def _reading(self) -> Iterator[Core]:
         """A reader takes the lock only if windows have ended."""
         keeper = self._keeper

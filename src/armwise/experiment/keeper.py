@@ -21,9 +21,15 @@ class Keeper:
     def __init__(self, core: Core) -> None:
         self.core = core
         self.lock = threading.RLock()
-        self.writing: AbstractContextManager[Any] = self.lock
-        self.reading: AbstractContextManager[Any] = self.lock
         self._chances = Chances()
+
+    @property
+    def writing(self) -> AbstractContextManager[Any]:
+        return self.lock
+
+    @property
+    def reading(self) -> AbstractContextManager[Any]:
+        return self.lock
 
     @property
     def log(self) -> Log:
@@ -52,6 +58,10 @@ class Keeper:
             self.probabilities(0, self.core.asked)
             self.core.stated = True
 
+    def check(self, roster: Roster) -> None:
+        """Refuse a set of arms that cannot be used."""
+        self.core.definition.for_arms(len(roster.slots))
+
     def change(self, roster: Roster) -> None:
         """Fold the whole log again for another set of arms."""
         self.state_all()
@@ -59,7 +69,7 @@ class Keeper:
         core = Core(old.definition, roster, old.rng, stated=True)
         replay(core, old, old.mark)
         core.keys = old.keys
-        apply(core, Event(core.asked, core.heard, "arms", {}))
+        apply(core, Event(core.asked, core.heard, "arms", {"retired": sorted(roster.retired)}))
         self.core = core
 
     def close(self) -> None:

@@ -69,6 +69,7 @@ def resume(request: Request, storage: Any, name: str) -> tuple[Keeper, Seeds]:
     with keeper.reading:
         if request.arms is not None:
             _require_arms(request.arms, stored.arms or (), keeper.core.roster, name)
+    keeper.renew_snapshot()
     return keeper, seeds
 
 
@@ -120,6 +121,8 @@ def _stored_request(record: dict[str, Any], request: Request) -> Request:
             parts[name] = records.part_from(record[name])
         elif given is None or isinstance(given, str):
             raise ArmwiseError(f"This experiment uses your own {name}, {record[name]['name']!r}. Pass it as {name}=.")
+        elif (passed := getattr(given, "name", type(given).__name__)) != record[name]["name"]:
+            raise ConflictError(f"This experiment uses your own {name}, {record[name]['name']!r}, not {passed!r}.")
         else:
             parts[name] = given
     return Request(**record | parts | {"arms": tuple(records.restored(record["arms"]))})

@@ -2,23 +2,28 @@
 
 import numpy as np
 
-from armwise.experiment import steps
+from armwise.experiment import damage, steps
 from armwise.experiment.core import Core
 from armwise.log import Asks, Event, Log, Mark, Tells
 from armwise.numerics.compilation import call
-from armwise.policies.betting import adopt
+from armwise.policies.betting import adopt, withdraw
 
 _STRETCH = 1 << 16  # asks that are read at a time
 
 
-def replay(core: Core, log: Log, end: Mark, forgetting: bool = False) -> None:
-    """Bring a core up to `end`. Its roster must be the one in force there, or a later one."""
+def replay(core: Core, log: Log, end: Mark, stored: bool = False) -> None:
+    """Bring a core up to `end`. Its roster must be the one in force there, or a later one.
+
+    A `stored` log is checked as it is read, and the core lets go of what it has folded.
+    """
     core.advance()
     reader = _Reader(log, end)
     for event in log.events(core.mark.events, end.events):
-        _follow(core, reader, event.asked, event.heard, forgetting)
+        if stored:
+            damage.check_event(core, event, end)
+        _follow(core, reader, event.asked, event.heard, stored)
         apply(core, event)
-    _follow(core, reader, end.asked, end.heard, forgetting)
+    _follow(core, reader, end.asked, end.heard, stored)
 
 
 def apply(core: Core, event: Event) -> None:
@@ -33,6 +38,8 @@ def apply(core: Core, event: Event) -> None:
         _start_again(core)
     elif event.kind == "arms":
         board.now.stale = True
+        if core.unposted > 0:
+            withdraw(core.engine.policy, np.isin(core.roster.slots, event.data["retired"]), board)
     elif event.kind == "totals":
         call(steps.arrive_totals, core.box, core.batch(event.data["table"]))
     remember(core, event)
@@ -75,13 +82,15 @@ class _Reader:
         return Tells(*(column[start - self._first_tell : end - self._first_tell] for column in self._tells))  # type: ignore[arg-type]
 
 
-def _follow(core: Core, reader: _Reader, asked: int, heard: int, forgetting: bool) -> None:
+def _follow(core: Core, reader: _Reader, asked: int, heard: int, stored: bool) -> None:
     now = core.engine.board.now
     while (core.asked, core.heard) != (asked, heard):
         first_ask, first_tell = core.asked, core.heard
         asks = reader.asks(first_ask, min(first_ask + _STRETCH, asked))
-        tells = reader.tells(first_tell, heard if first_ask + len(asks.arm) == asked else int(asks.heard[-1]))
-        if forgetting:
+        last = heard if first_ask + len(asks.arm) == asked else min(max(int(asks.heard[-1]), first_tell), heard)
+        tells = reader.tells(first_tell, last)
+        if stored:
+            damage.check_stretch(core, asks, tells)
             core.forget()
         core.make_room(len(asks.arm))
         finished = False

@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from armwise.experiment import damage
 from armwise.experiment.core import Core
 from armwise.experiment.replay import remember
 from armwise.numerics.compilation import source_digest
@@ -36,7 +37,8 @@ def restore(core: Core, snapshot: Snapshot, log: StoredLog) -> bool:
     try:
         for start in range(core.floor, core.asked, _STRETCH):
             ids = np.arange(start, min(start + _STRETCH, core.asked))
-            for name, column in log.rows(ids)._asdict().items():
+            damage.check_rows(core, rows := log.rows(ids))
+            for name, column in rows._asdict().items():
                 getattr(core.engine.ledger, name)[ids & core.mask] = column
         for event in log.splits(core.floor, core.asked):
             remember(core, event)

@@ -6,14 +6,15 @@ core has gained. If any of that fails, the core is dropped and read again, so me
 
 import json
 import os
-from collections.abc import Callable
-from contextlib import ExitStack
-from types import TracebackType
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
-from armwise.errors import ArmwiseError, StorageError
+from armwise.errors import ArmwiseError, StorageError, damaged
 from armwise.experiment import snapshots
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
@@ -22,7 +23,8 @@ from armwise.experiment.replay import apply, replay
 from armwise.experiment.roster import Roster
 from armwise.log import Event, Log, Mark, Rows
 from armwise.numerics.state import Ints
-from armwise.storage.database import Database
+from armwise.storage.blocks import block
+from armwise.storage.database import FAILURES, Database
 from armwise.storage.stored_log import Head, StoredLog
 
 T = TypeVar("T")
@@ -30,17 +32,28 @@ T = TypeVar("T")
 _SNAPSHOT_EVERY = 2000  # asks and tells, or more if the state is large
 _EVENT_WORTH = 50  # an event counts as so many of them
 
+_keepers: weakref.WeakSet["StoredKeeper"] = weakref.WeakSet()
+_writers: set["StoredKeeper"] = set()  # those that hold a database's lock, or wait for it
+
 
 class StoredKeeper(Keeper):
     def __init__(self, core: Core, database: Database, experiment: int, snapshotting: bool) -> None:
         super().__init__(core)
-        self.writing, self.reading = _Block(self, True), _Block(self, False)
         self.database, self._experiment, self._snapshotting = database, experiment, snapshotting
-        self._first_roster, self._process = core.roster, os.getpid()
+        self._first_roster = core.roster
         self._arms_event: int | None = None  # None if the core cannot be trusted
         self._snapshot, self._generator = Mark(), ""
-        self._depth = 0  # of open blocks. One that writes is never opened inside one that only reads
-        self._stack = ExitStack()
+        self._open = False  # whether there is a block. One that writes is never opened inside one that only reads
+        self._writer = 0  # the thread that wrote last
+        _keepers.add(self)
+
+    @property
+    def writing(self) -> AbstractContextManager[Any]:
+        return self._block(True)
+
+    @property
+    def reading(self) -> AbstractContextManager[Any]:
+        return self._block(False)
 
     @property
     def log(self) -> Log:
@@ -49,8 +62,9 @@ class StoredKeeper(Keeper):
 
     def read(self, function: Callable[[Log], T]) -> T:
         with self.lock:
-            if self._depth:
-                return function(self.log)
+            if self._open:
+                with self.reading:
+                    return function(self.log)
         with self.database.connected() as connection:  # a long read holds up no other thread
             log = StoredLog(connection, self._experiment)
             log.head(lock=False)
@@ -62,10 +76,14 @@ class StoredKeeper(Keeper):
     def recall(self, key: str) -> tuple[int, int] | None:
         return self.core.recall(key) or self._log.recall(key)
 
+    def check(self, roster: Roster) -> None:
+        super().check(roster)
+        roster_record(roster)
+
     def change(self, roster: Roster) -> None:
         record, old, log = roster_record(roster), self.core, self.log
         core = Core(old.definition, roster, old.rng, stated=True)
-        replay(core, log, old.mark, forgetting=True)
+        replay(core, log, old.mark, stored=True)
         apply(core, Event(core.asked, core.heard, "arms", record))
         self.core, self._arms_event, self._snapshot = core, core.mark.events - 1, Mark(-(2**62))
 
@@ -73,50 +91,75 @@ class StoredKeeper(Keeper):
         if self.database.sqlite:
             self.database.engine.dispose()
 
-    def enter(self, writes: bool) -> None:
-        self.lock.acquire()
-        try:
-            if not self._depth:
-                self._begin(writes)
-        except BaseException as error:
-            self._arms_event = None
-            self._end(error)
-            raise
-        self._depth += 1
+    def renew_snapshot(self) -> None:
+        """Spare later openers the replay that this one needed, if it may write."""
+        if self._snapshot_due():
+            with suppress(StorageError), self.writing:
+                pass
 
-    def leave(self, writes: bool, error: BaseException | None) -> None:
+    def forked(self) -> None:
+        """The thread that held the lock does not exist in the child, and may have left the core half changed."""
+        if self._open:
+            self._arms_event = None
+        self.lock, self._open = threading.RLock(), False
+
+    @block
+    def _block(self, writes: bool) -> Iterator[None]:
         """A refusal has changed nothing, and what went before it in the block is kept. Another error keeps nothing."""
-        self._depth -= 1
-        try:
-            if error is not None and not _refusal(error):
-                self._arms_event = None
-            elif writes and not self._depth:
-                self._commit()
-        except BaseException as failure:
-            self._arms_event = None
-            self._end(failure)
-            raise
-        self._end(error)
+        with self.lock:
+            outermost, refusal = not self._open, None
+            try:
+                if not outermost:
+                    yield
+                    return
+                if writes:
+                    self._claim()
+                with self.database.connected(writes) as connection:
+                    self._open, self._log = True, StoredLog(connection, self._experiment)
+                    self._begin(writes)
+                    try:
+                        yield
+                    except ArmwiseError as error:
+                        if isinstance(error, StorageError):
+                            raise
+                        refusal = error
+                    if not self._open:
+                        raise StorageError("This transaction belongs to the process that this one was forked from.")
+                    if writes:
+                        self._commit()
+            except BaseException as error:
+                if outermost or isinstance(error, StorageError) or not isinstance(error, ArmwiseError):
+                    self._arms_event = None
+                if isinstance(error, FAILURES):
+                    raise self.database.failure(error) from error
+                raise
+            finally:
+                if outermost:
+                    self._open = False
+                    _writers.discard(self)
+            if refusal is not None:
+                raise refusal
 
-    def _end(self, error: BaseException | None) -> None:
-        """The connection's own block words a database's error."""
-        try:
-            if not self._depth:
-                self._stack.__exit__(type(error) if error else None, error, None)
-        finally:
-            self.lock.release()
+    def _claim(self) -> None:
+        """Refuse to wait for a lock that this very thread holds. SQLite has one lock for the whole file."""
+        mine = threading.get_ident()
+        for other in _writers.copy():
+            shared = other.database.address == self.database.address and other._writer == mine
+            if shared and (self.database.sqlite or other._experiment == self._experiment):
+                raise StorageError(
+                    f"This thread has a transaction open on {self.database.label} through another Experiment object, "
+                    "and would wait for itself. Make this call after that block."
+                )
+        self._writer = mine
+        _writers.add(self)
 
     def _begin(self, writes: bool) -> None:
-        if self._process != os.getpid():  # a forked worker must not use its parent's connections
-            self.database.engine.dispose(close=False)
-            self._process = os.getpid()
-        self._log = StoredLog(self._stack.enter_context(self.database.connected(writes)), self._experiment)
         head = self._log.head(lock=writes)
         behind = _distance(self.core.mark, head.mark)
         if head.arms_event != self._arms_event or not 0 <= behind <= 4 * self._interval():
             self._load(head)
         elif behind:
-            replay(self.core, self._log, head.mark, forgetting=True)
+            replay(self.core, self._log, head.mark, stored=True)
             self._set_generator(head.generator)
         self.core.forget()
 
@@ -126,19 +169,22 @@ class StoredKeeper(Keeper):
         if snapshot and _distance(snapshot.mark, head.mark) < 0:  # a reader has been overtaken
             head = log.head(lock=False)
         if head.arms_event >= 0:
-            roster = roster_from(log.events(head.arms_event, head.arms_event + 1)[0].data)
+            roster = _stored_roster(log.events(head.arms_event, head.arms_event + 1)[0])
         core = self.core
         if core.mark != Mark() or roster != core.roster or self._snapshot != Mark():
             core = Core(core.definition, roster, core.rng, stated=True)
         self._snapshot = Mark(-1)
-        if snapshot and snapshots.restore(core, snapshot, log):
+        if snapshot and _distance(snapshot.mark, head.mark) >= 0 and snapshots.restore(core, snapshot, log):
             self._snapshot = snapshot.mark
-        replay(core, log, head.mark, forgetting=True)
-        self.core, self._arms_event = core, head.arms_event
+        replay(core, log, head.mark, stored=True)
         self._set_generator(head.generator)
+        self.core, self._arms_event = core, head.arms_event
 
     def _set_generator(self, text: str) -> None:
-        self.core.rng.bit_generator.state, self._generator = json.loads(text), text
+        try:
+            self.core.rng.bit_generator.state, self._generator = json.loads(text), text
+        except (KeyError, TypeError, ValueError):
+            raise damaged("the state of its random generator cannot be read") from None
 
     def _append(self) -> None:
         core, log = self.core, self._log
@@ -152,33 +198,43 @@ class StoredKeeper(Keeper):
 
     def _commit(self) -> None:
         self._append()
-        if self._snapshotting and _distance(self._snapshot, self.core.mark) >= self._interval():
+        if self._snapshot_due():
             self._log.save(snapshots.take(self.core))
             self._snapshot = self.core.mark
         self._log.connection.commit()
 
+    def _snapshot_due(self) -> bool:
+        return self._snapshotting and _distance(self._snapshot, self.core.mark) >= self._interval()
+
     def _interval(self) -> int:
         return max(_SNAPSHOT_EVERY, len(self.core.state) // 16)
-
-
-class _Block:
-    def __init__(self, keeper: StoredKeeper, writes: bool) -> None:
-        self._keeper, self._writes = keeper, writes
-
-    def __enter__(self) -> None:
-        self._keeper.enter(self._writes)
-
-    def __exit__(self, kind: Any, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._keeper.leave(self._writes, error)
 
 
 def generator_text(rng: np.random.Generator) -> str:
     return json.dumps(rng.bit_generator.state)
 
 
-def _refusal(error: BaseException) -> bool:
-    return isinstance(error, ArmwiseError) and not isinstance(error, StorageError)
+def _stored_roster(event: Event) -> Roster:
+    try:
+        roster = roster_from(event.data)
+        if min(roster.retired, default=0) >= 0 and len(roster.slots) >= 2:
+            return roster
+    except (IndexError, KeyError, TypeError):
+        pass
+    raise damaged("its list of arms cannot be read")
 
 
 def _distance(start: Mark, end: Mark) -> int:
-    return end.asked - start.asked + end.heard - start.heard + _EVENT_WORTH * (end.events - start.events)
+    """The work of getting from one mark to another, or −1 if `end` does not follow `start`."""
+    asks, tells, events = end.asked - start.asked, end.heard - start.heard, end.events - start.events
+    return asks + tells + _EVENT_WORTH * events if min(asks, tells, events) >= 0 else -1
+
+
+def _in_child() -> None:
+    _writers.clear()
+    for keeper in _keepers:
+        keeper.forked()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_in_child)

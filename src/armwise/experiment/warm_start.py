@@ -25,7 +25,7 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
     with open_table(source) as table:
         column = ARM.require(table, arm)
         name, (value,) = table.text(column), table.numbers([SCORE.require(table, reward, taken=(column,))])
-        groups = table.query(f"SELECT {name}, {value}, count(*) FROM cells GROUP BY ALL")
+        groups = table.query(f"SELECT {name}, {value}, count(*) FROM cells GROUP BY ALL ORDER BY ALL")
     if unknown := sorted({group[0] for group in groups} - slots.keys()):
         raise ArmwiseError(f"{table.label} names {listing(unknown)}, and the arms are {listing(list(slots))}.")
     if missing := sum(count for _, value, count in groups if value is None):

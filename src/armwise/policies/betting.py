@@ -10,7 +10,7 @@ from armwise.board import ALLOCATIONS, Board, Setup
 from armwise.models.belief import Belief
 from armwise.numerics.draws import locate, normalise
 from armwise.numerics.parts import kernel, part
-from armwise.numerics.state import Floats
+from armwise.numerics.state import Flags, Floats
 from armwise.policies.policy import Strategy
 
 _TRICKLE = 0.03  # of its usual weight for an arm that is not open; at first, of the open arms' weight for all of them
@@ -20,6 +20,7 @@ _TRICKLE = 0.03  # of its usual weight for an arm that is not open; at first, of
 class Allocator(NamedTuple):
     epsilon: float
     cumulative: Floats
+    mass: Floats  # one number: the share of the allocation in force that `withdraw` has left
 
     def choose(self, belief: Belief, board: Board, rng: np.random.Generator) -> int:
         now = board.now
@@ -29,10 +30,11 @@ class Allocator(NamedTuple):
             for arm in range(len(row)):
                 total += row[arm]
                 self.cumulative[arm] = total
+            self.mass[0] = 1.0
             board.post()
         arm = locate(self.cumulative, rng.random())
         now.tag = now.allocations - 1
-        now.probability = board.allocation[now.tag % ALLOCATIONS, arm]
+        now.probability = board.allocation[now.tag % ALLOCATIONS, arm] / self.mass[0]
         return arm
 
     def assigned(self, arm: int, board: Board) -> None:
@@ -84,7 +86,23 @@ def adopt(allocator: Any, weights: Floats, board: Board) -> None:
         weights = weights / total if total > 0 else np.full(len(weights), 1 / len(weights))
     board.allocation[board.now.allocations % ALLOCATIONS] = weights
     allocator.cumulative[:] = weights.cumsum()
+    allocator.mass[0] = 1.0
     board.post()
+
+
+def withdraw(allocator: Any, absent: Flags, board: Board) -> None:
+    """Take arms that were retired for a while out of the allocation that was in force then.
+
+    It stays in force if the ring is full, and its later draws could not go to them, so no bet may involve them. The
+    other weights keep their size, which understates exposures and is safe.
+    """
+    if absent.any() and board.now.allocations - 1 > board.now.oldest:
+        row = board.allocation[(board.now.allocations - 1) % ALLOCATIONS]
+        row[absent] = 0.0
+        if not row.any():
+            row[:] = 1 / len(row) if absent.all() else ~absent / np.count_nonzero(~absent)
+        allocator.mass[0] = row.sum()
+        allocator.cumulative[:] = row.cumsum() / row.sum()
 
 
 @dataclass(frozen=True)
@@ -102,4 +120,4 @@ class Betting(Strategy):
         return super().objection(setup) or (None if setup.model.bounded else "needs rewards with bounds")
 
     def build(self, setup: Setup) -> Allocator:
-        return Allocator(setup.epsilon, np.zeros(setup.arms))
+        return Allocator(setup.epsilon, np.zeros(setup.arms), np.ones(1))

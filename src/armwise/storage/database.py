@@ -2,21 +2,27 @@
 
 import functools
 import os
+import re
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from armwise.errors import ArmwiseError, StorageError, UnknownIdError
+from armwise.storage import files
+from armwise.storage.blocks import block
 from armwise.storage.schema import FORMAT, FORMAT_TABLE
 
-_PATIENCE = 600  # seconds to wait for a lock or a connection
 _MIGRATION_LOCK = 0x61726D77
 _migrating = threading.Lock()  # Alembic keeps its context in globals
+_MISTYPED = re.compile(r"^(postgres(ql)?|sqlite)(\+\w+)?:|^\w\w+:.*:.*@|(^|\s)(password|dbname)\s*=", re.IGNORECASE)
+_parents: list[sa.Connection] = []  # inherited in a fork, and kept so that nothing rolls them back
+
+FAILURES = sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.PendingRollbackError, sqlite3.Error
 
 
 class Database:
@@ -26,7 +32,7 @@ class Database:
         self.label = str(url.database) if self.sqlite else url.set(query={}).render_as_string(hide_password=True)
         if self.sqlite and not create and not Path(self.label).exists():
             raise UnknownIdError(f"There is no file {self.label}. Check the path.")
-        self.engine = _file(url) if self.sqlite else _server(url, os.getpid())
+        self.address, self._file = url, files.new_engine(url) if self.sqlite else None
         with self.connected() as connection:
             found = self._format(connection)
         if found is None and not create:
@@ -34,32 +40,45 @@ class Database:
         if found != FORMAT:
             self._migrate()
 
-    @contextmanager
+    @property
+    def engine(self) -> sa.Engine:
+        return self._file or _server(self.address, os.getpid())
+
+    @block
     def connected(self, writing: bool = False) -> Iterator[sa.Connection]:
         """Whatever has not been committed when the block ends is rolled back."""
+        process = os.getpid()
         try:
-            with self.engine.connect() as connection:
+            connection = files.connect(self.engine) if self.sqlite else self.engine.connect()
+            try:
                 if writing and self.sqlite:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    files.lock(connection)
                 yield connection
-        except sa.exc.DBAPIError as error:
-            cause = " ".join(str(error.orig).split())
-            raise StorageError(
-                f"The database {self.label} failed: {cause}. All that was acknowledged is kept, and the call is safe "
-                "to repeat."
-            ) from error
+            finally:
+                if process == os.getpid():
+                    connection.close()
+                else:
+                    _parents.append(connection)
+        except FAILURES as error:
+            raise self.failure(error) from error
+
+    def failure(self, error: Exception) -> StorageError:
+        cause = " ".join(str(getattr(error, "orig", error)).split())
+        if "unable to open" in cause or "not a database" in cause:
+            return StorageError(
+                f"{self.label} cannot be used: {cause}. Check the path, its folder and its permissions."
+            )
+        return StorageError(
+            f"The database {self.label} failed: {cause}. All that was acknowledged is kept, and the call is safe to "
+            "repeat."
+        )
 
     def use_write_ahead_log(self) -> None:
-        """Then readers and the writer do not block each other. SQLite does not wait for this lock, so we try again."""
-        for attempt in range(200 if self.sqlite else 0):
-            try:
-                with self.connected() as connection:
-                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-                return
-            except StorageError as error:
-                if "locked" not in str(error) or attempt == 199:
-                    raise
-                time.sleep(0.05)
+        """Then readers and the writer do not block each other. SQLite does not wait for this lock by itself."""
+        if self.sqlite:
+            with self.connected() as connection:
+                driver: Any = connection.connection.driver_connection
+                files.insist(driver, "PRAGMA journal_mode = WAL", time.monotonic() + files.PATIENCE)
 
     def _format(self, connection: sa.Connection) -> str | None:
         if not sa.inspect(connection).has_table(FORMAT_TABLE):
@@ -89,14 +108,21 @@ class Database:
 def _url(storage: Any) -> sa.URL:
     text = os.fspath(storage) if isinstance(storage, str | os.PathLike) else None
     if not text or not isinstance(text, str):
-        raise ArmwiseError(f"storage must be a file path or a database URL, not {storage!r}.")
+        found = "empty text" if text == "" else type(storage).__name__
+        raise ArmwiseError(f"storage must be a file path or a database URL, not {found}.")
+    unreadable = ArmwiseError(  # it does not repeat the text, which may hold a password
+        "The storage URL cannot be read. Write it as sqlite:///path or postgresql://user:password@host/name, with "
+        "%40 for an @ in the password."
+    )
+    if "://" not in text and _MISTYPED.search(text):
+        raise unreadable
     try:
         url = sa.make_url(text) if "://" in text else sa.URL.create("sqlite", database=text)
     except (sa.exc.ArgumentError, ValueError):
-        raise ArmwiseError(
-            "The storage URL cannot be read. Write it as postgresql://user:password@host/name."
-        ) from None
+        raise unreadable from None
     if url.get_backend_name() in ("postgres", "postgresql"):
+        if "@" in f"{url.host}{url.database}{list(url.query)}":
+            raise unreadable
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite":
         raise ArmwiseError(f"armwise stores in SQLite and PostgreSQL, not {url.get_backend_name()}.")
@@ -105,17 +131,13 @@ def _url(storage: Any) -> sa.URL:
     return sa.URL.create("sqlite", database=str(Path(url.database).expanduser().resolve()))
 
 
-def _file(url: sa.URL) -> sa.Engine:
-    """Each opening gets connections of its own, since the file at a path may have been replaced."""
-    engine = sa.create_engine(url, connect_args={"isolation_level": None, "timeout": _PATIENCE}, max_overflow=-1)
-    sa.event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = FULL"))
-    return engine
-
-
 @functools.cache
 def _server(url: sa.URL, process: int) -> sa.Engine:
+    """A forked worker must not use its parent's connections, so each process has its own."""
     options = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
     try:
-        return sa.create_engine(url, connect_args=options, isolation_level="READ COMMITTED", pool_timeout=_PATIENCE)
+        return sa.create_engine(
+            url, connect_args=options, isolation_level="READ COMMITTED", pool_timeout=files.PATIENCE
+        )
     except ImportError:
         raise ArmwiseError("PostgreSQL needs a driver. Run: pip install 'armwise[postgres]'") from None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from armwise.errors import StorageError
+from armwise.errors import StorageError, damaged
 from armwise.log import CANCELLED, Asks, Event, Log, Mark, Rows, Tells
 from armwise.numerics.state import Floats, Ints
 from armwise.storage.schema import asks, events, heads, keys, snapshots, tells
@@ -79,7 +79,10 @@ class StoredLog:
         return Tells(_whole(id), np.where(np.isnan(reward), CANCELLED, reward), time)
 
     def events(self, start: int, end: int) -> list[Event]:
-        return self._events(_span(events.c.number), start, end) if end > start else []
+        found = self._events(_span(events.c.number), start, end) if end > start else []
+        if len(found) != end - start:
+            raise damaged("events are missing")
+        return found
 
     def splits(self, start: int, end: int) -> list[Event]:
         return self._events(_span(events.c.split) & (events.c.number < self.mark.events), start, end)
@@ -133,17 +136,21 @@ class StoredLog:
 
     def _events(self, condition: Any, start: int, end: int) -> list[Event]:
         rows = self._run(_EVENTS.where(condition), start=start, end=end)
-        return [Event(asked, heard, kind, json.loads(data), split) for asked, heard, kind, data, split in rows]
+        try:
+            return [Event(asked, heard, kind, json.loads(data), split) for asked, heard, kind, data, split in rows]
+        except ValueError:
+            raise damaged("an event cannot be read") from None
 
     def _columns(self, statement: Any, count: int, **values: Any) -> Floats:
         """NULL becomes NaN. Compiled code trusts the log, so a gap in it is refused here."""
-        table, filled = np.zeros((len(statement.selected_columns), count)), 0
-        for rows in self._run(statement, **values).partitions(1 << 14) if count else ():
-            table[:, filled : filled + len(rows)] = np.array(list(map(tuple, rows)), float).T
-            filled += len(rows)
-        if filled != count:
-            raise StorageError("Rows are missing from the experiment's log. Restore the database from a backup.")
-        return table
+        parts = self._run(statement, **values).partitions(1 << 14) if count > 0 else ()
+        try:
+            blocks = [np.array(list(map(tuple, rows)), float) for rows in parts]
+        except ValueError:
+            raise damaged("a row holds text in place of a number") from None
+        if sum(map(len, blocks)) != count:
+            raise damaged("rows are missing")
+        return np.concatenate([np.zeros((0, len(statement.selected_columns))), *blocks]).T.copy()
 
     def _insert(self, table: sa.Table, **columns: Any) -> None:
         names = ("experiment", *columns)
