@@ -92,7 +92,9 @@ def test_a_damaged_log_is_refused(storage, sql, harm):
         aw.Experiment.open(storage)
 
 
-@pytest.mark.parametrize("change", ["state = substr(state, 9)", "seal = 'of another version'", "asked = 3", "heard = 99"])
+@pytest.mark.parametrize(
+    "change", ["state = substr(state, 9)", "seal = 'of another version'", "asked = 3", "heard = 99"]
+)
 def test_a_snapshot_that_does_not_fit_is_passed_over_and_renewed(monkeypatch, storage, sql, change):
     monkeypatch.setattr(stored, "_SNAPSHOT_EVERY", 7)
     expected, outcomes, restore = repr(filled(storage).result()), [], snapshots.restore

@@ -52,7 +52,7 @@ _ROWS = _ROWS.outerjoin(tells, _TOLD).order_by(asks.c.id)
 _LISTED_ROWS = _ROWS.where(_mine(asks) & asks.c.id.in_(sa.bindparam("ids", expanding=True)))
 _KEYS = _select(keys, ("first", "count")).where(_mine(keys) & (keys.c.key == sa.bindparam("key")))
 _RECALL = _KEYS.order_by(keys.c.first.desc()).limit(1)
-_INSERT = {table: table.insert() for table in (asks, tells, events, keys, snapshots)}
+_INSERT = {table: table.insert() for table in (events, snapshots)}
 
 
 class StoredLog:
@@ -153,10 +153,11 @@ class StoredLog:
         return np.concatenate([np.zeros((0, len(statement.selected_columns))), *blocks]).T.copy()
 
     def _insert(self, table: sa.Table, **columns: Any) -> None:
-        names = ("experiment", *columns)
+        """Rows go to the driver as tuples, since building a dict for each takes longer than storing it."""
         values = [_listed(column) if isinstance(column, np.ndarray) else column for column in columns.values()]
-        rows = [dict(zip(names, row, strict=True)) for row in zip(repeat(self._experiment), *values, strict=False)]
-        self.connection.execute(_INSERT[table], rows)
+        blanks = ", ".join(["?" if self.connection.dialect.paramstyle == "qmark" else "%s"] * (len(columns) + 1))
+        statement = f"INSERT INTO {table.name} (experiment, {', '.join(columns)}) VALUES ({blanks})"
+        self.connection.exec_driver_sql(statement, list(zip(repeat(self._experiment), *values, strict=False)))
 
 
 def _whole(column: Floats) -> Ints:
@@ -164,4 +165,5 @@ def _whole(column: Floats) -> Ints:
 
 
 def _listed(column: Any) -> list[Any]:
-    return [value if math.isfinite(value) else None for value in column.tolist()]
+    values: list[Any] = column.tolist()
+    return values if np.isfinite(column).all() else [value if math.isfinite(value) else None for value in values]
