@@ -11,19 +11,19 @@ from armwise.policies.betting import adopt, withdraw
 _STRETCH = 1 << 16  # asks that are read at a time
 
 
-def replay(core: Core, log: Log, end: Mark, stored: bool = False) -> None:
+def replay(core: Core, log: Log, end: Mark, forgetting: bool = False) -> None:
     """Bring a core up to `end`. Its roster must be the one in force there, or a later one.
 
-    A `stored` log is checked as it is read, and the core lets go of what it has folded.
+    With `forgetting`, as for a stored log, rows are checked as they come and let go once they are folded.
     """
     core.advance()
     reader = _Reader(log, end)
     for event in log.events(core.mark.events, end.events):
-        if stored:
+        if forgetting:
             damage.check_event(core, event, end)
-        _follow(core, reader, event.asked, event.heard, stored)
+        _follow(core, reader, event.asked, event.heard, forgetting)
         apply(core, event)
-    _follow(core, reader, end.asked, end.heard, stored)
+    _follow(core, reader, end.asked, end.heard, forgetting)
 
 
 def apply(core: Core, event: Event) -> None:
@@ -82,14 +82,14 @@ class _Reader:
         return Tells(*(column[start - self._first_tell : end - self._first_tell] for column in self._tells))  # type: ignore[arg-type]
 
 
-def _follow(core: Core, reader: _Reader, asked: int, heard: int, stored: bool) -> None:
+def _follow(core: Core, reader: _Reader, asked: int, heard: int, forgetting: bool) -> None:
     now = core.engine.board.now
     while (core.asked, core.heard) != (asked, heard):
         first_ask, first_tell = core.asked, core.heard
         asks = reader.asks(first_ask, min(first_ask + _STRETCH, asked))
         last = heard if first_ask + len(asks.arm) == asked else min(max(int(asks.heard[-1]), first_tell), heard)
         tells = reader.tells(first_tell, last)
-        if stored:
+        if forgetting:
             damage.check_stretch(core, asks, tells)
             core.forget()
         core.make_room(len(asks.arm))

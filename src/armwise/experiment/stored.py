@@ -83,7 +83,7 @@ class StoredKeeper(Keeper):
     def change(self, roster: Roster) -> None:
         record, old, log = roster_record(roster), self.core, self.log
         core = Core(old.definition, roster, old.rng, stated=True)
-        replay(core, log, old.mark, stored=True)
+        replay(core, log, old.mark, forgetting=True)
         apply(core, Event(core.asked, core.heard, "arms", record))
         self.core, self._arms_event, self._snapshot = core, core.mark.events - 1, Mark(-(2**62))
 
@@ -159,7 +159,7 @@ class StoredKeeper(Keeper):
         if head.arms_event != self._arms_event or not 0 <= behind <= 4 * self._interval():
             self._load(head)
         elif behind:
-            replay(self.core, self._log, head.mark, stored=True)
+            replay(self.core, self._log, head.mark, forgetting=True)
             self._set_generator(head.generator)
         self.core.forget()
 
@@ -176,7 +176,7 @@ class StoredKeeper(Keeper):
         self._snapshot = Mark(-1)
         if snapshot and _distance(snapshot.mark, head.mark) >= 0 and snapshots.restore(core, snapshot, log):
             self._snapshot = snapshot.mark
-        replay(core, log, head.mark, stored=True)
+        replay(core, log, head.mark, forgetting=True)
         self._set_generator(head.generator)
         self.core, self._arms_event = core, head.arms_event
 
