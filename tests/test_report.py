@@ -7,7 +7,7 @@ import pytest
 
 import armwise as aw
 from armwise.experiment import timeline
-from armwise.results import charts
+from armwise.results import charts, progress
 from armwise.storage.stored_log import StoredLog
 
 pytestmark = pytest.mark.usefixtures("plain")
@@ -118,7 +118,7 @@ def test_names_stay_text_and_the_page_loads_nothing():
     page = Page(html)
     assert not page.tags & {"script", "img", "iframe"}
     assert page.links == ["data:,"]
-    assert all(name in page.text for name in [*names[:3], *long, "#5 xx", "#6 xx"])
+    assert all(name in page.text for name in [*names[:3], *long, "#5 …1yyy", "#6 …2yyy"])
     assert b"url(" not in html.encode()
 
 
@@ -156,3 +156,35 @@ def test_save_writes_the_page_and_only_to_a_page(tmp_path):
 def test_axes_have_round_ticks_in_their_places():
     assert charts.count_axis(2500).ticks == [(0, "0"), (40, "1k"), (80, "2k")]
     assert charts.axis(-1, 1, "{:g}".format).ticks == [(0, "-1"), (25, "-0.5"), (50, "0"), (75, "0.5"), (100, "1")]
+
+
+def test_a_users_own_policy_has_a_page():
+    class Alternate(aw.Policy):
+        heard = 0
+
+        def choose(self, turn, rng):
+            return self.heard % 3
+
+        def learn(self, arm, score):
+            self.heard += 1
+
+    experiment = play(make(goal=aw.Earn(), policy=Alternate()), 10)
+    assert "evidence" in Page(experiment.result().to_html()).sections
+    assert experiment.ask().arm == "b"
+
+
+def test_hypotheses_have_a_page():
+    likely, rare = {"buys": 0.8, "leaves": 0.2}, {"buys": 0.1, "leaves": 0.9}
+    worlds = {"x": {"a": likely, "b": rare}, "y": {"a": rare, "b": likely}}
+    experiment = make(["a", "b"], goal=aw.Earn(), model=aw.Hypotheses(worlds, rewards={"buys": 9, "leaves": 0}))
+    for _ in range(5):
+        experiment.tell(experiment.ask().id, "buys")
+    assert "It averages 9.00" in Page(experiment.result().to_html()).text
+
+
+def test_evidence_starts_again_with_the_examples():
+    experiment = make(examples=100)
+    play(experiment, 30).add_arm("d")
+    result = play(experiment, 12, RATES | {"d": 0.5}).result()
+    assert [moment.samples for moment in progress._latest_run(result._trend.moments)][-1] == result.samples == 12
+    assert "evidence" in Page(result.to_html()).sections

@@ -1,5 +1,6 @@
 """What the commands on a stored experiment share."""
 
+import gc
 import json
 import os
 from pathlib import Path
@@ -30,9 +31,15 @@ def located(storage: str | None) -> str:
 
 def opened(storage: str | None, name: str) -> "Experiment":
     place = located(storage)
-    from armwise.experiment.experiment import Experiment
+    # Most of a command's time is start-up, whose objects all live to the end. Searching them for garbage is wasted.
+    gc.disable()
+    try:
+        from armwise.experiment.experiment import Experiment
 
-    return Experiment.open(place, name)
+        return Experiment.open(place, name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def arms_called(experiment: "Experiment", texts: list[str]) -> list[Any]:

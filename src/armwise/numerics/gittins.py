@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from armwise.numerics.parts import inlined, kernel
 from armwise.numerics.state import Floats
@@ -80,6 +79,8 @@ def normal_index(mean: float, sd: float, noise_variance: float, table: Floats) -
 @functools.lru_cache(maxsize=32)
 def normal_table(discount: float) -> Floats:
     """The index's lead over the mean, in standard deviations of the mean's next move, for a belief worth n rewards."""
+    from scipy.interpolate import PchipInterpolator  # slow to load, and most programs never need it
+
     span = math.ceil(1 / (1 - discount))
     starts = [(1.0, 6 * span), *((n, 1) for n in (4e-5, 1e-3, 0.01, 0.04, 0.1, 0.25, 0.5))]
     starts += [(0.7, 2), (1.4, 2), *((float(span * times), 1) for times in (12, 30, 100, 10_000))]

@@ -15,7 +15,6 @@ from armwise.results.progress import evidence_charts, traffic_chart
 from armwise.results.style import Style
 from armwise.results.summary import summary
 from armwise.results.trend import Trend
-from armwise.results.wording import label
 
 if TYPE_CHECKING:
     from armwise.results.result import Result
@@ -28,7 +27,7 @@ _LONGEST_NAME = 5000
 def page(result: "Result", title: str | None) -> str:
     ranking, trend, names = result._ranking, result._trend, result._history.names
     columns = ranking.columns(_LISTED)
-    style = Style(ranking, columns["estimate"][:_DRAWN])
+    style = Style(ranking, columns["estimate"][:_DRAWN], names, trend.slots)
     traffic = trend.moments[-1].traffic
     rows = [
         {key: values[k] for key, values in columns.items()}
@@ -52,7 +51,7 @@ def page(result: "Result", title: str | None) -> str:
         rows=rows[:_DRAWN],
         more_rows=rows[_DRAWN:],
         scale=_scale(rows[:_DRAWN], style),
-        retired=[(label(names[slot]), int(traffic[slot])) for slot in retired[:_DRAWN]],
+        retired=[(style.labels[slot], int(traffic[slot])) for slot in retired[:_DRAWN]],
         more_retired=max(len(retired) - _DRAWN, 0),
         traffic=traffic_chart(trend, style),
         evidence=evidence_charts(trend, ranking, style),

@@ -82,7 +82,7 @@ def _doubt(result: "Result", ranking: Ranking, style: Style, leader: str) -> lis
     if left == 1:
         return [f"Every other option is ruled out, with at most a {percent(setup.goal.delta)} chance of error."]
     everyone = "Either option" if left == 2 else f"Any of the {left:,} options"
-    some = f"{left:,} of the {counted(setup.arms, 'option')}"
+    some = f"In all, {left:,} of the {counted(setup.arms, 'option')}"
     sentences = [f"{everyone if left == setup.arms else some} could still be the best."]
     if 0 < result.shortfall < _widest_gap(ranking):
         sentences.append(
