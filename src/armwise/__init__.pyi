@@ -1,3 +1,4 @@
+from . import complexity as complexity
 from . import policies as policies
 from . import problems as problems
 from .errors import ArmwiseError as ArmwiseError

@@ -12,6 +12,7 @@ import numpy as np
 from armwise.arms.names import arm_names
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment import asking, opening, settling
+from armwise.experiment.confidence_set import confidence_set_of
 from armwise.experiment.core import Core
 from armwise.experiment.decisions import Decision, Decisions, Split
 from armwise.experiment.information import information_of
@@ -22,6 +23,7 @@ from armwise.experiment.seeds import Seeds
 from armwise.experiment.verdict import history_of, is_done, result_of
 from armwise.log import CANCELLED, SPLIT, Event
 from armwise.numerics.state import Ints
+from armwise.results.confidence_set import ConfidenceSet
 from armwise.results.information import Information
 from armwise.results.result import Result
 from armwise.storage.blocks import block
@@ -268,6 +270,11 @@ class Experiment:
         """
         with self._reading() as core:
             return information_of(core, core.roster.objects[core.roster.slots], variance)
+
+    def confidence_set(self, *, delta: float | None = None) -> ConfidenceSet:
+        """Under `Hypotheses`, those near the least-squares fit. `delta` is by default the policy's, or else 0.05."""
+        with self._reading() as core:
+            return confidence_set_of(core, delta)
 
     def posterior(self) -> dict[Any, float]:
         """Under `Hypotheses`, the chance of each, by name."""

@@ -10,6 +10,7 @@ from .ids import IDS as IDS
 from .ids import VarianceIDS as VarianceIDS
 from .kl_ucb import KLUCB as KLUCB
 from .knowledge_gradient import KnowledgeGradient as KnowledgeGradient
+from .least_squares import LeastSquaresUCB as LeastSquaresUCB
 from .plausible import PlausibleUCB as PlausibleUCB
 from .rounds import Rounds as Rounds
 from .thompson import Thompson as Thompson
