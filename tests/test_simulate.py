@@ -162,3 +162,8 @@ def test_a_summary_has_a_row_for_each_label(plain):
 def test_bad_input_is_named(call, message):
     with pytest.raises(aw.ArmwiseError, match=message):
         call()
+
+
+def test_a_minimum_duration_is_refused():
+    with pytest.raises(aw.ArmwiseError, match="no clock"):
+        aw.simulate(EASY, goal=aw.Best(min_duration="7d"))

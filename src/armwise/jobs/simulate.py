@@ -58,6 +58,8 @@ def simulate(
         raise ArmwiseError(
             f"problem must come from aw.problems, such as aw.problems.bernoulli(arms=10), not {problem!r}."
         )
+    if getattr(goal, "min_duration", None) is not None:
+        raise ArmwiseError("A simulation has no clock, so it cannot honour min_duration. Leave it out.")
     runs, n_jobs = whole_number("runs", runs, most=100_000_000), whole_number("n_jobs", n_jobs)
     timing, seeds = _timing(_length(goal) if budget is None else budget, batch, delay), Seeds(seed)
     model = problem.model if model is None else model
