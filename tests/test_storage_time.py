@@ -92,6 +92,13 @@ def test_eligible_arms_get_their_true_probability_and_prove_nothing(start, goal)
         experiment.ask(eligible=[])
 
 
+def test_keen_users_who_can_see_only_one_arm_do_not_make_it_win_on_counts(start):
+    experiment = start(["a", "b"], policy="top-two")
+    experiment.tell_many(experiment.ask_many(300, eligible=["a"]).ids, [1] * 300)
+    run(experiment, {"a": 0.1, "b": 0.1}, 6)
+    assert len(experiment.result().contenders) == 2
+
+
 def test_a_new_and_better_arm_takes_over(start):
     experiment, rates = start(["a", "b"], goal=aw.Earn()), {"a": 0.2, "b": 0.1, "c": 0.9}
     run(experiment, rates, 12)
@@ -141,6 +148,12 @@ def test_history_steers_once_and_is_no_proof(start, sql):
     start().warm_start(history)
     assert sql("SELECT count(*) FROM armwise_events WHERE kind = 'warm start'") == [(1,)]
     stale.warm_start(pd.DataFrame({"arm": ["d"], "reward": [1]}))
+
+
+def test_history_may_spell_accents_either_way(start):
+    experiment = start(["tea", "caf\u00e9"], goal=aw.Earn())
+    experiment.warm_start(pd.DataFrame({"arm": ["tea", "cafe\u0301"] * 50, "reward": [0, 1] * 50}))
+    assert experiment.ask().arm == "caf\u00e9"
 
 
 def test_an_arm_that_cannot_be_stored_cancels_nothing(start):

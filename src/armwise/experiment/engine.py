@@ -110,7 +110,8 @@ class Engine(NamedTuple):
             if arm >= 0:
                 now.held = now.held and ledger.time[row] < now.until
                 score = self.score(arm, reward)
-                if reward != CANCELLED:
+                # Counts and intervals rest on the belief, so it leaves out draws that only some arms could have had.
+                if reward != CANCELLED and (ledger.tag[row] != NO_TAG or now.answer >= 0):
                     self.belief.learn(arm, score)
                 if now.answer < 0 and ledger.tag[row] != NO_TAG:
                     self.evidence.weigh(arm, score, ledger.tag[row], self.belief, board)

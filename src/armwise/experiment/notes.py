@@ -43,8 +43,8 @@ def _set_aside(core: Core, decided: bool) -> list[str]:
         )
     if now.uncounted and not decided:
         found.append(
-            f"{counted(now.uncounted, 'decision')} had only some arms eligible. Those are in the estimates but are no "
-            "evidence, since they compare arms on different people."
+            f"{counted(now.uncounted, 'decision')} had only some arms eligible, or followed an earlier verdict. Those "
+            "are left out of the evidence and the estimates, since they would compare arms on different people."
         )
     return found
 

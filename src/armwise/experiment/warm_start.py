@@ -1,5 +1,6 @@
 """Read a table of past rewards into totals that can steer an experiment."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,13 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
         raise ArmwiseError(f"{setup.model} takes what is known as its prior, not as a table.")
     if not setup.earns and policy.design == "free":
         raise ArmwiseError(f"The policy {policy.name!r} steers by its evidence, which history is not. Use 'auto'.")
-    slots = {str(name).strip(): slot for slot, name in enumerate(roster.names)}
+    slots = {_spelling(name): slot for slot, name in enumerate(roster.names)}
     totals = np.zeros((3, len(roster.names)))
     with open_table(source) as table:
         column = ARM.require(table, arm)
         name, (value,) = table.text(column), table.numbers([SCORE.require(table, reward, taken=(column,))])
         groups = table.query(f"SELECT {name}, {value}, count(*) FROM cells GROUP BY ALL ORDER BY ALL")
+    groups = [(_spelling(name), value, count) for name, value, count in groups]
     if unknown := sorted({group[0] for group in groups} - slots.keys()):
         raise ArmwiseError(f"{table.label} names {listing(unknown)}, and the arms are {listing(list(slots))}.")
     if missing := sum(count for _, value, count in groups if value is None):
@@ -36,3 +38,8 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
         np.add.at(totals[power], where, rewards**power * counts)
     totals *= np.minimum(most / np.maximum(totals[0], 1), 1)
     return totals
+
+
+def _spelling(arm: Any) -> str:
+    """Some programs save an accent apart from its letter."""
+    return unicodedata.normalize("NFC", str(arm).strip())

@@ -47,6 +47,7 @@ def lock(connection: sa.Connection) -> None:
     """Begin a transaction that writes."""
     driver, deadline = connection.connection.driver_connection, time.monotonic() + PATIENCE
     assert driver is not None
+    connection.begin()  # or SQLAlchemy would not commit what went straight to the driver
     try:
         driver.execute(f"PRAGMA busy_timeout = {_TURN}")
         insist(driver, "BEGIN IMMEDIATE", deadline)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sqlite3
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -40,9 +41,9 @@ def _select(table: sa.Table, names: tuple[str, ...]) -> Any:
     return sa.select(*(table.c[name] for name in names))
 
 
-_HEAD = _select(heads, (*Mark._fields, "arms_event", "generator")).where(_mine(heads))
-_LOCK = _HEAD.with_for_update()
-_MOVE_HEAD = heads.update().where(_mine(heads))
+_HEAD_COLUMNS = (*Mark._fields, "arms_event", "generator")
+_HEAD = f"SELECT {', '.join(_HEAD_COLUMNS)} FROM {heads.name} WHERE experiment = ?"
+_MOVE_HEAD = f"UPDATE {heads.name} SET {' = ?, '.join(_HEAD_COLUMNS)} = ? WHERE experiment = ?"
 _ASKS = _select(asks, Asks._fields).where(_span(asks.c.id)).order_by(asks.c.id)
 _TELLS = _select(tells, Tells._fields).where(_span(tells.c.number)).order_by(tells.c.number)
 _EVENTS = _select(events, Event._fields).order_by(events.c.number)
@@ -60,10 +61,12 @@ class StoredLog:
 
     def __init__(self, connection: sa.Connection, experiment: int) -> None:
         self.connection, self._experiment = connection, experiment
+        driver = connection.connection.driver_connection
+        self._sqlite = driver if isinstance(driver, sqlite3.Connection) else None
         self.mark = Mark()  # `rows` and `splits` show the log as it stood then
 
     def head(self, lock: bool) -> Head:
-        rows = self._run(_LOCK if lock else _HEAD).all()
+        rows = self._direct(_HEAD + " FOR UPDATE" * (lock and not self._sqlite), [(self._experiment,)]).fetchall()
         if not rows:
             raise StorageError("The experiment has been deleted from its database.")
         *mark, arms_event, generator = rows[0]
@@ -117,7 +120,7 @@ class StoredLog:
         if new_keys:
             first, count = zip(*new_keys.values(), strict=True)
             self._insert(keys, key=new_keys, first=first, count=count)
-        self._run(_MOVE_HEAD, **end._asdict(), arms_event=head.arms_event, generator=head.generator)
+        self._direct(_MOVE_HEAD, [(*end, head.arms_event, head.generator, self._experiment)])
         self.mark = end
 
     def snapshot(self) -> Snapshot | None:
@@ -133,6 +136,12 @@ class StoredLog:
         if "experiment" not in values:
             values["mine"] = self._experiment
         return self.connection.execute(statement, values)
+
+    def _direct(self, statement: str, rows: list[tuple[Any, ...]]) -> Any:
+        """Run one of the statements that every call needs. SQLAlchemy would take longer over it than SQLite does."""
+        if self._sqlite is None:
+            return self.connection.exec_driver_sql(statement.replace("?", "%s"), rows)
+        return self._sqlite.execute(statement, rows[0]) if len(rows) == 1 else self._sqlite.executemany(statement, rows)
 
     def _events(self, condition: Any, start: int, end: int) -> list[Event]:
         rows = self._run(_EVENTS.where(condition), start=start, end=end)
@@ -153,11 +162,9 @@ class StoredLog:
         return np.concatenate([np.zeros((0, len(statement.selected_columns))), *blocks]).T.copy()
 
     def _insert(self, table: sa.Table, **columns: Any) -> None:
-        """Rows go to the driver as tuples, since building a dict for each takes longer than storing it."""
         values = [_listed(column) if isinstance(column, np.ndarray) else column for column in columns.values()]
-        blanks = ", ".join(["?" if self.connection.dialect.paramstyle == "qmark" else "%s"] * (len(columns) + 1))
-        statement = f"INSERT INTO {table.name} (experiment, {', '.join(columns)}) VALUES ({blanks})"
-        self.connection.exec_driver_sql(statement, list(zip(repeat(self._experiment), *values, strict=False)))
+        statement = f"INSERT INTO {table.name} (experiment, {', '.join(columns)}) VALUES (?{', ?' * len(columns)})"
+        self._direct(statement, list(zip(repeat(self._experiment), *values, strict=False)))
 
 
 def _whole(column: Floats) -> Ints:
