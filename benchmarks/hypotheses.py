@@ -5,7 +5,7 @@ import math
 import time
 
 import numpy as np
-import pandas as pd
+from report import SEED, mean, ratio, show
 
 import armwise as aw
 from armwise.models.appraisal import new_appraisal
@@ -14,16 +14,12 @@ from armwise.numerics.mixture import best_mixture
 POLICIES = ["ids", "variance-ids", "thompson", "ucb"]
 
 
-def show(title, rows):
-    print(f"\n{title}\n{pd.DataFrame(rows).to_string(index=False)}", flush=True)
-
-
 def estimate(values):
-    return f"{np.mean(values):.3f} ± {np.std(values, ddof=1) / math.sqrt(len(values)):.3f}"
+    return mean(values, 3)
 
 
 def regrets(problem, horizon, runs, **options):
-    study = aw.simulate(problem, goal=aw.Earn(horizon), policies=POLICIES, runs=runs, seed=0, **options)
+    study = aw.simulate(problem, goal=aw.Earn(horizon), policies=POLICIES, runs=runs, seed=SEED, **options)
     return {policy: study[policy].regret for policy in POLICIES}
 
 
@@ -35,17 +31,17 @@ def revealing():
     for arms in (10, 100):
         exact = 1 - sum(1 / k for k in range(1, arms + 1)) / (2 * arms)
         measured = row(aw.problems.revealing_action(arms), arms, 1000)
-        yield {"arms": arms, **measured, "exact ids": exact, "exact thompson": (arms - 1) / 2}
+        yield {"arms": arms, **measured, "exact ids": f"{exact:.3f}", "exact thompson": (arms - 1) / 2}
 
 
 def sparse():
     for d in (16, 128, 1024):
-        problem = aw.problems.one_sparse(d)
-        yield {"d": d, **row(problem, d, 1000), "exact ids": math.log2(d) - 1 + 1 / d, "exact thompson": (d - 1) / 2}
+        problem, exact = aw.problems.one_sparse(d), math.log2(d) - 1 + 1 / d
+        yield {"d": d, **row(problem, d, 1000), "exact ids": f"{exact:.3f}", "exact thompson": (d - 1) / 2}
 
 
 def rounds_to_find(model, policy, truth):
-    experiment = aw.Experiment(model.actions, goal=aw.Earn(), model=model, policy=policy, seed=0)
+    experiment = aw.Experiment(model.actions, goal=aw.Earn(), model=model, policy=policy, seed=SEED)
     left, rounds = range(model.candidates), 0
     while len(left) > 1:
         decision = experiment.ask()
@@ -56,7 +52,7 @@ def rounds_to_find(model, policy, truth):
 
 
 def sparse_rounds():
-    model, truths = aw.problems.one_sparse(1024).model, np.random.default_rng(0).integers(1024, size=200).tolist()
+    model, truths = aw.problems.one_sparse(1024).model, np.random.default_rng(SEED).integers(1024, size=200).tolist()
     for policy in ("ids", "thompson"):
         rounds_to_find(model, policy, 0)  # compiles
         start = time.process_time()
@@ -68,8 +64,8 @@ def sparse_rounds():
 def assortments():
     for size in (2, 5, 10, 25, 50):
         found = regrets(aw.problems.assortment(100, size), 100, 4000)
-        factor = found["thompson"].mean() / found["ids"].mean()
-        yield {"size": size, **{policy: estimate(found[policy]) for policy in POLICIES}, "factor": round(factor, 1)}
+        factor = ratio(found["thompson"], found["ids"], 1)
+        yield {"size": size, **{policy: estimate(found[policy]) for policy in POLICIES}, "factor": factor}
 
 
 def full_feedback(rates):
@@ -81,7 +77,7 @@ def full_feedback(rates):
 
 
 def information_ratios(models=40, steps=50, arms=3):
-    rng, ratios = np.random.default_rng(0), []
+    rng, ratios = np.random.default_rng(SEED), []
     eligible, pending, out = np.ones(arms, bool), np.zeros(arms, int), new_appraisal(arms)
     for _ in range(models):
         rates = rng.random((10, arms))
@@ -92,12 +88,12 @@ def information_ratios(models=40, steps=50, arms=3):
             mixture = best_mixture(out.regret, out.gain, eligible)
             ratios.append(mixture.ratio)
             posterior.hear(mixture.first, model.check(rng.random(arms) < rates[0]))
-    yield {"steps": len(ratios), "largest": max(ratios), "bound": 0.5}
+    yield {"steps": len(ratios), "largest": f"{max(ratios):.3f}", "bound": 0.5}
 
 
 def random_lists(models=10):
     for (count, arms, horizon), batch in itertools.product([(5, 3, 200), (50, 10, 20), (50, 10, 200)], [1, 10]):
-        rng, means = np.random.default_rng(0), []
+        rng, means = np.random.default_rng(SEED), []
         for rates in rng.random((models, count, arms)):
             chances = {h: {a: {1: p, 0: 1 - p} for a, p in enumerate(rate)} for h, rate in enumerate(rates)}
             found = regrets(aw.problems.hypotheses(aw.Hypotheses(chances)), horizon, 40, batch=batch)

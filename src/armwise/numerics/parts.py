@@ -13,6 +13,8 @@ from numba import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, register_jitable
 
+from armwise.errors import ArmwiseError
+
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
 
@@ -35,6 +37,8 @@ def inlined(function: F) -> F:
 
 def part(cls: C) -> C:
     """Let compiled code call the methods of a `NamedTuple`."""
+    if not getattr(cls, "_fields", None):  # Numba types an empty tuple without its class, and so without its methods
+        raise ArmwiseError(f"The part {cls.__name__} must be a NamedTuple with a field. Add one: `unused: int = 0`.")
     # Numba tells tuple classes apart by name alone, and would run the methods of a namesake.
     cls.__name__ = f"{cls.__module__}.{cls.__qualname__}".replace(".", "_")
     for method in vars(cls).values():
