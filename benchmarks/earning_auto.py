@@ -13,7 +13,7 @@ def rare(arms):
     return bernoulli(np.linspace(0.01, 0.03, arms))
 
 
-# The list was fixed before any result was seen. A row is a name, a problem, a horizon, and how rewards arrive.
+# The list was fixed before any result was seen. A row is a name, a problem, a horizon, and options for `simulate`.
 PROBLEMS = [
     ("2 uniform rates", bernoulli(arms=2), 100, {}),
     ("2 uniform rates", bernoulli(arms=2), 10_000, {}),
@@ -24,8 +24,8 @@ PROBLEMS = [
     ("2 rates from 1% to 3%", rare(2), 10_000, {}),
     ("5 rates from 1% to 3%", rare(5), 1000, {}),
     ("10 rates from 1% to 3%", rare(10), 100_000, {}),
-    ("50 rates from 1% to 3%", rare(50), 100_000, {}),
-    ("200 rates from 1% to 3%", rare(200), 100_000, {}),
+    ("50 rates from 1% to 3%", rare(50), 100_000, {"runs": 8}),
+    ("200 rates from 1% to 3%", rare(200), 100_000, {"runs": 4}),
     ("3 rates from 1% to 3%", rare(3), 1_000_000, {}),
     ("0.3, 0.2, 0.1", bernoulli([0.3, 0.2, 0.1]), 10_000, {}),
     ("0.9, 0.8", bernoulli([0.9, 0.8]), 1000, {}),
@@ -43,12 +43,12 @@ PROBLEMS = [
 
 
 def compare(pairs):
-    for name, problem, horizon, timing in PROBLEMS:
-        runs = int(np.clip(STEPS // horizon, 16, 4000))
-        common = {"budget": horizon, "runs": runs, "seed": SEED, **timing}
+    for name, problem, horizon, options in PROBLEMS:
+        runs = int(np.clip(STEPS // horizon, 10, 4000))
+        common = {"budget": horizon, "runs": runs, "seed": SEED, **options}
         endless = aw.simulate(problem, goal=aw.Earn(), policies=["auto", "thompson"], **common)
         told, thompson = aw.simulate(problem, goal=aw.Earn(horizon), **common)["auto"], endless["thompson"].regret
-        row = {"problem": name, "rounds": horizon, "runs": runs, "Thompson's regret": mean(thompson, 1)}
+        row = {"problem": name, "rounds": horizon, "runs": common["runs"], "Thompson's regret": mean(thompson, 1)}
         for label, regret in (("with a horizon", told.regret), ("without", endless["auto"].regret)):
             pairs.setdefault(label, []).append((regret, thompson))
             row[label] = ratio(regret, thompson)

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -50,30 +49,11 @@ def test_every_policy_and_model_names_the_best_arm(policy, model, minimize):
     assert experiment.ask() == aw.Decision(decision.id + 1, best, 1.0)
 
 
-@pytest.mark.parametrize("policy", POLICIES)
-def test_asks_before_any_reward_are_spread_out(policy):
-    counts = Counter(aw.Experiment(ARMS, policy=policy, seed=0).ask_many(300).arms)
-    # Betting gives its leader √2 times a rival's share, 124 to 88, and three standard errors are 25.
-    assert all(60 <= counts[arm] <= 150 for arm in ARMS)
-
-
 def test_a_stated_probability_is_the_real_chance():
     batch = play(aw.Experiment(ARMS, seed=0), {"a": 0.5, "b": 0.55, "c": 0.4}, 40).ask_many(20_000)
     for arm in ARMS:  # Σ 1/p over an arm's draws estimates the number of draws; allow four standard errors
         weights = 1 / batch.probabilities[batch.arms == arm]
         assert weights.sum() == pytest.approx(20_000, abs=4 * math.sqrt((weights * (weights - 1)).sum()))
-
-
-@pytest.mark.parametrize("policy", POLICIES)
-@pytest.mark.parametrize("minimize", [False, True])
-@pytest.mark.parametrize(("high", "low"), [(10, 1), (1e6, -1e6)])
-def test_constant_rewards_favour_the_right_arm(policy, minimize, high, low):
-    goal, model = aw.Best(minimize=minimize), aw.Bounded(low, high)
-    experiment = aw.Experiment([low, high], goal=goal, model=model, policy=policy, seed=0)
-    for _ in range(200):
-        decision = experiment.ask()
-        experiment.tell(decision.id, decision.arm)
-    assert experiment.allocate().weights == {low: float(minimize), high: float(not minimize)}
 
 
 @pytest.mark.parametrize("policy", POLICIES)

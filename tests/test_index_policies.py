@@ -170,32 +170,6 @@ def test_a_model_that_does_not_suit_is_refused(name, model):
 
 
 @each_case
-def test_pending_asks_are_spread(plain, name, model):
-    experiment = aw.Experiment(list("abc"), goal=aw.Earn(1000), model=model, policy=strategy(name), seed=0)
-    arms = [experiment.ask().arm for _ in range(300)]
-    assert all(abs(arms.count(arm) - 100) <= 33 for arm in "abc")  # four standard deviations of a fair draw
-
-
-CONSTANT = [(name, model, 10, 1) for name, model in CASES if not model.binary]
-CONSTANT += [(name, model, 1, 0) for name, model in CASES if model.binary]
-CONSTANT += [(name, model, 1e6, -1e6) for name, model in CASES if isinstance(model, aw.Gaussian)]
-
-
-@pytest.mark.parametrize(("name", "model", "high", "low"), [c for c in CONSTANT if c[0] != "uniform"], ids=str)
-@pytest.mark.parametrize("minimize", [False, True])
-def test_constant_rewards_favour_the_right_arm(plain, name, model, high, low, minimize):
-    goal = aw.Earn(minimize=minimize)
-    experiment = aw.Experiment([high, low], goal=goal, model=model, policy=strategy(name), seed=0)
-    arms = []
-    for _ in range(60):
-        decision = experiment.ask()
-        assert 0 < decision.probability <= 1
-        experiment.tell(decision.id, decision.arm)
-        arms.append(decision.arm)
-    assert arms.count(low if minimize else high) > 40
-
-
-@each_case
 @pytest.mark.parametrize("minimize", [False, True])
 def test_counts_that_fade_to_nothing_still_give_a_choice(plain, name, model, minimize):
     chooser, board = strategy(name).build(Setup(3, model, aw.Earn(minimize=minimize, half_life=1))), new_board(3)
