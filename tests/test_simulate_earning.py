@@ -66,11 +66,11 @@ def test_means_come_from_the_prior(plain, make, prior, law):
 
 
 def test_theory_is_given_only_where_it_holds(plain):
-    assert study_of(gaussian([0, 1, 0.5], noise_sd=2)).theory == (pytest.approx(8 / 1 + 8 / 0.5), None)
+    assert study_of(gaussian([0, 1, 0.5], noise_sd=2)).theory[:2] == (pytest.approx(8 / 1 + 8 / 0.5), None)
     assert study_of(poisson([1, 2])).theory.lai_robbins == pytest.approx(1 / (1 - math.log(2)))
-    assert study_of(bernoulli(arms=4)).theory == (None, pytest.approx(2 * math.log(4)))
+    assert study_of(bernoulli(arms=4)).theory[:2] == (None, pytest.approx(2 * math.log(4)))
     for options in ({"delay": 2}, {"policies": "ucb1"}, {"model": aw.Bernoulli((1, 9))}, {"goal": aw.Earn(9, 0.5)}):
-        assert study_of(bernoulli(arms=4), **options).theory == (None, None)
+        assert study_of(bernoulli(arms=4), **options).theory[:2] == (None, None)
 
 
 def test_tables_and_plots_keep_labels_as_text(plain, tmp_path):

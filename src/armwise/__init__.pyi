@@ -17,10 +17,13 @@ from .jobs.find import find as find
 from .jobs.simulate import simulate as simulate
 from .models.bernoulli import Bernoulli as Bernoulli
 from .models.bounded import Bounded as Bounded
+from .models.ellipsoid import Ellipsoid as Ellipsoid
 from .models.events import Exponential as Exponential
 from .models.events import Poisson as Poisson
 from .models.gaussian import Gaussian as Gaussian
 from .models.hypotheses import Hypotheses as Hypotheses
+from .models.linear import Linear as Linear
+from .models.linear import Logistic as Logistic
 from .policies.own import Policy as Policy
 from .results.result import Result as Result
 from .results.study import Study as Study

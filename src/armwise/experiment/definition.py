@@ -17,7 +17,7 @@ from armwise.goals.catalog import Goal
 from armwise.goals.earn import Earn
 from armwise.models.bounded import Bounded
 from armwise.models.model import Model
-from armwise.numerics.state import Ints, Words, integers, packed
+from armwise.numerics.state import Floats, Ints, Words, integers, packed
 from armwise.policies.catalog import resolve
 from armwise.policies.earner import earner
 from armwise.policies.policy import Strategy
@@ -40,6 +40,10 @@ class Definition:
         if objection := self.policy.objection(setup):
             raise ArmwiseError(f"With {arms:,} arms, the policy {self.policy.name!r} {objection}.")
         return dataclasses.replace(self, setup=setup)
+
+    def on(self, columns: Floats) -> "Definition":
+        """The same for arms with these features."""
+        return dataclasses.replace(self, setup=dataclasses.replace(self.setup, model=self.setup.model.on(columns)))
 
     def engine(
         self, ledger: Ledger, rng: np.random.Generator, slots: Ints | None = None, all_slots: int = 0
@@ -79,7 +83,7 @@ def define(
         raise ArmwiseError(f"goal must be a goal such as aw.Best(delta=0.05) or aw.Earn(), not {goal!r}.")
     if not isinstance(model, Model):
         raise ArmwiseError(f"model must be a model such as aw.Bernoulli() or aw.Bounded(0, 1), not {model!r}.")
-    if model.coded and not isinstance(goal, Earn):
+    if (model.coded or model.featured) and not isinstance(goal, Earn):
         raise ArmwiseError(f"{model} serves the goal Earn, not {goal}. Pass goal=aw.Earn().")
     if examples is not None:
         examples = whole_number("The number of examples", examples, most=MOST_EXAMPLES)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from armwise.arms.names import arm_names
+from armwise.arms.features import read_arms
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment import asking, opening, settling
 from armwise.experiment.confidence_set import confidence_set_of
 from armwise.experiment.core import Core
 from armwise.experiment.decisions import Decision, Decisions, Split
+from armwise.experiment.fitted import confidence_ellipsoid
 from armwise.experiment.information import information_of
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.replay import apply
@@ -22,6 +23,7 @@ from armwise.experiment.reversals import Reversals
 from armwise.experiment.seeds import Seeds
 from armwise.experiment.verdict import history_of, is_done, result_of
 from armwise.log import CANCELLED, SPLIT, Event
+from armwise.models.ellipsoid import Ellipsoid
 from armwise.numerics.state import Ints
 from armwise.results.confidence_set import ConfidenceSet
 from armwise.results.information import Information
@@ -42,7 +44,7 @@ class Experiment:
     Threads may share one, and with `storage` so may processes and hosts. A call that is refused has changed nothing.
 
     Args:
-        arms: Two or more names, or any other hashable values.
+        arms: Two or more names, or any other hashable values. Or a matrix of features, whose row numbers are the arms.
         goal: A question, or `Earn()`. The default is `Best(delta=0.05)`.
         model: What rewards can be. The default is `Bounded(0, 1)`.
         policy: How arms are chosen: "auto", a name, or an object from `aw.policies`.
@@ -57,7 +59,7 @@ class Experiment:
 
     def __init__(
         self,
-        arms: Iterable[Hashable],
+        arms: Iterable[Any],
         *,
         goal: Any = None,
         model: Any = None,
@@ -72,8 +74,9 @@ class Experiment:
         clock: Callable[[], float] = time.time,
     ) -> None:
         chosen = None if isinstance(policy, str) and policy == "auto" else policy
+        names, features = read_arms(arms, getattr(model, "featured", False))
         request = opening.Request(
-            arm_names(arms), goal, model, chosen, seed, examples, exact or None, reward_window, default_reward
+            names, goal, model, chosen, seed, examples, exact or None, reward_window, default_reward, features
         )
         self._hold(
             *(opening.start(request) if storage is None else opening.resume(request, storage, name)), name, clock
@@ -196,6 +199,8 @@ class Experiment:
     def change_arms(self, *, add: Iterable[Hashable] = (), retire: Iterable[Hashable] = ()) -> None:
         """Add and retire several arms at once. δ holds for each set of arms. Shared examples start again."""
         add, retire = (list(settling.listed(name, arms)) for name, arms in (("add", add), ("retire", retire)))
+        if self.model.featured:
+            raise ArmwiseError("The rows of features are fixed. To leave some out, pass eligible= to ask.")
         if self.model.coded:
             raise ArmwiseError(f"{self.model} lists its arms, so they cannot change. Start a new experiment.")
         with self._writing() as clock:
@@ -276,8 +281,13 @@ class Experiment:
         with self._reading() as core:
             return confidence_set_of(core, delta)
 
-    def posterior(self) -> dict[Any, float]:
-        """Under `Hypotheses`, the chance of each, by name."""
+    def ellipsoid(self, delta: float = 0.05, norm: float | None = None) -> Ellipsoid:
+        """For arms with features, a set that holds θ at all times with chance 1 − `delta`. See `policies.OFUL`."""
+        with self._reading() as core:
+            return confidence_ellipsoid(core, delta, norm)
+
+    def posterior(self) -> dict[Any, Any]:
+        """Under `Hypotheses`, the chance of each, by name. With features, θ's "mean" and "covariance"."""
         with self._reading() as core:
             return self.model.describe(core.engine.knowledge)
 

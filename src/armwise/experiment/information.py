@@ -23,7 +23,7 @@ def information_of(core: Core, names: Any, variance: bool | None) -> Information
     if not model.appraises:
         raise ArmwiseError(f"Information cannot be measured under {model}. Read result() instead.")
     if variance is None:
-        variance = isinstance(core.definition.policy, VarianceIDS)
+        variance = isinstance(core.definition.policy, VarianceIDS) or model.featured
     elif not isinstance(variance, bool | np.bool_):
         raise ArmwiseError(f"variance must be True or False, not {variance!r}.")
     core.advance()

@@ -67,7 +67,7 @@ def _holding(core: Core, decided: bool) -> list[str]:
 def _too_little(ranking: Ranking, decided: bool) -> list[str]:
     belief = ranking.belief
     sparse = np.flatnonzero(~ranking.out & (belief.pulls < _TOO_FEW))
-    if decided:
+    if decided or ranking.setup.model.featured:
         return []
     if len(sparse):
         return [f"There is too little data on {_some(ranking, sparse)}: fewer than {_TOO_FEW} rewards."]

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from armwise.arms.features import Features
 from armwise.durations import seconds, spoken
 from armwise.errors import ArmwiseError, ConflictError, UnknownIdError
 from armwise.experiment import records
@@ -31,6 +32,7 @@ class Request:
     exact: Any = None
     reward_window: Any = None
     default_reward: Any = None
+    features: Features | None = None
 
 
 def start(request: Request) -> tuple[Keeper, Seeds]:
@@ -57,7 +59,7 @@ def resume(request: Request, storage: Any, name: str) -> tuple[Keeper, Seeds]:
         raise UnknownIdError(f"{database.label} has no experiment called {name!r}. It has: {names}.")
     if not found:
         core, seeds = _first_core(request, stored=True)
-        record = _record(core, seeds)
+        record = _record(core, seeds) | ({"features": request.features.record()} if request.features else {})
         database = Database(storage, create=True)
         directory.create(database, name, record, generator_text(core.rng))
         found = directory.entries(database, name)
@@ -81,6 +83,8 @@ def _first_core(request: Request, stored: bool) -> tuple[Core, Seeds]:
     )
     window = None if window is None else seconds("reward_window", window)
     definition = define(len(arms), request.goal, request.model, policy, request.examples, request.exact, window=window)
+    if request.features is not None:
+        definition = definition.on(request.features.columns)
     definition.setup.model.check_arms(arms)
     definition = dataclasses.replace(definition, default_reward=_default_reward(request, definition))
     seeds = Seeds(request.seed)
@@ -114,7 +118,7 @@ def _record(core: Core, seeds: Seeds) -> dict[str, Any]:
 
 
 def _stored_request(record: dict[str, Any], request: Request) -> Request:
-    parts = {}
+    parts: dict[str, Any] = {}
     for name in ("goal", "model", "policy"):
         given = getattr(request, name)
         if record[name]["kind"] != records.OWN:
@@ -125,7 +129,10 @@ def _stored_request(record: dict[str, Any], request: Request) -> Request:
             raise ConflictError(f"This experiment uses your own {name}, {record[name]['name']!r}, not {passed!r}.")
         else:
             parts[name] = given
-    return Request(**record | parts | {"arms": tuple(records.restored(record["arms"]))})
+    parts["arms"] = tuple(records.restored(record["arms"]))
+    if "features" in record:
+        parts["features"] = Features.restored(record["features"])
+    return Request(**record | parts)
 
 
 def _require_same(request: Request, stored: Request, definition: Definition, name: str) -> None:

@@ -52,6 +52,8 @@ def _shares(core: Core) -> Floats:
     core.advance()
     setup, method, board = core.definition.setup, core.definition.policy.split, core.engine.board
     weights = np.zeros(setup.arms)
+    if setup.model.featured and method == "chance of best":  # the quadrature is for independent arms
+        method = "rehearsal"
     if board.now.answer >= 0:
         weights[board.now.answer] = 1.0
     elif setup.earns and setup.model.vague and not core.engine.knowledge.pulls.all():

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from armwise.experiment import steps
 from armwise.experiment.core import Core
+from armwise.experiment.fitted import fitted
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.notes import notes
 from armwise.experiment.reversals import Reversals
@@ -43,6 +44,8 @@ def result_of(keeper: Keeper, order: Ints | None, reversals: Reversals) -> Resul
         bound = call(steps.review, core.box)
         decided, guess = bool(board.now.answer >= 0), int(board.now.leader)
         ranking = _ranking(core, names, guess, decided)
+    if setup.model.featured:
+        ranking, guess, bound = fitted(core, ranking)
     low, high = setup.model.limits
     shortfall = (
         setup.goal.epsilon if decided else min(bound * abs(scale.unit), high - low if setup.model.bounded else math.inf)

@@ -15,6 +15,7 @@ from armwise.jobs.trials import Bench, Place, Timing, run_trials
 from armwise.numerics.compilation import boxed, compiled
 from armwise.numerics.state import Floats, Ints, integers, packed, scalars
 from armwise.problems.drift import new_tide
+from armwise.problems.featured import shown
 from armwise.problems.problem import Given, Problem, Truth
 from armwise.results.runs import Earnings, Runs, Verdicts
 
@@ -86,8 +87,9 @@ class _Player:
     def __init__(self, series: Series) -> None:
         problem, timing, goal = series.problem, series.timing, series.setup.goal
         rng, ledger = series.seeds.policy(), new_ledger(timing.most_waiting)
-        engine, state = series.definition.engine(ledger, rng)
         world, world_state = packed(problem.world())
+        definition = series.definition.on(shown(world)) if series.setup.model.featured else series.definition
+        engine, state = definition.engine(ledger, rng)
         self.place, self._now = scalars(Place), engine.board.now
         bench = Bench(
             engine,

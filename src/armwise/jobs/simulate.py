@@ -8,6 +8,7 @@ from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.definition import Definition, define
 from armwise.experiment.seeds import Seeds
 from armwise.goals.earn import Earn
+from armwise.jobs.optimism import oful_bounds
 from armwise.jobs.progress import live_progress
 from armwise.jobs.series import Series
 from armwise.jobs.trials import Timing
@@ -91,9 +92,11 @@ def _theory(problem: Problem, definitions: list[Definition], timing: Timing) -> 
     if not setup.earns or setup.earn.discount or problem.tide is not None:
         return Theory()
     factor = problem.lai_robbins(setup.goal.minimize) if problem.lai_robbins else 0.0
-    bayesian = setup.model == problem.model and timing.prompt and not (setup.earn.half_life or setup.earn.min_share)
+    plain = timing.prompt and not (setup.earn.half_life or setup.earn.min_share)
+    bayesian = setup.model == problem.model and plain
     bounded = bayesian and any(definition.policy.name in _BOUNDED for definition in definitions)
-    return Theory(factor if 0 < factor < math.inf else None, problem.information if bounded else None)
+    oful = oful_bounds(problem, definitions) if plain else None
+    return Theory(factor if 0 < factor < math.inf else None, problem.information if bounded else None, oful)
 
 
 def _length(goal: Any) -> int:

@@ -37,6 +37,7 @@ class Model(ABC):
     binary: ClassVar[bool] = False
     independent: ClassVar[bool] = True  # one arm's rewards say nothing of another's, and its posterior is a `Posterior`
     coded: ClassVar[bool] = False  # users report outcomes, which `check` turns into codes for the ledger
+    featured: ClassVar[bool] = False  # its arms have features, which `on` gives it
     appraises: ClassVar[bool] = False  # it has an `appraiser`, so information-directed sampling suits it
 
     @property
@@ -120,6 +121,13 @@ class Model(ABC):
             self.check(values[allowed.argmin()])
         return values
 
+    def on(self, columns: Floats) -> "Model":
+        """The model for arms with these features, which have a row for each feature."""
+        raise ArmwiseError(
+            f"The arms are a matrix of features, which {self} would ignore. Pass model=aw.Linear() or aw.Logistic(), "
+            "or give the arms hashable names."
+        )
+
     def check_arms(self, names: Sequence[Hashable]) -> None:
         """Refuse arms that the model does not describe."""
         return
@@ -139,7 +147,7 @@ class Model(ABC):
         """An entry as the user gave it."""
         return f"{entry:.15g}"
 
-    def describe(self, posterior: Any) -> dict[Any, float]:
+    def describe(self, posterior: Any) -> dict[Any, Any]:
         """The posterior's chances, by name."""
         raise ArmwiseError(f"{self} lists no hypotheses. Read each arm's estimate in result().table().")
 

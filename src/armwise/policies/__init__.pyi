@@ -11,8 +11,13 @@ from .ids import VarianceIDS as VarianceIDS
 from .kl_ucb import KLUCB as KLUCB
 from .knowledge_gradient import KnowledgeGradient as KnowledgeGradient
 from .least_squares import LeastSquaresUCB as LeastSquaresUCB
+from .oful import OFUL as OFUL
+from .oful import ConfidenceBall as ConfidenceBall
 from .plausible import PlausibleUCB as PlausibleUCB
 from .rounds import Rounds as Rounds
+from .row_bounds import GLMUCB as GLMUCB
+from .row_bounds import LinUCB as LinUCB
+from .row_sampling import TSUCB as TSUCB
 from .thompson import Thompson as Thompson
 from .top_two import TopTwo as TopTwo
 from .ucb import MOSS as MOSS

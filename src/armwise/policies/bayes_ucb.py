@@ -84,7 +84,9 @@ class GPUCB(EarningStrategy):
     def misfit(self, setup: Setup) -> str | None:
         return None if isinstance(setup.model, Gaussian) else "needs Gaussian rewards"
 
-    def build(self, setup: Setup) -> Indexer:
+    def beta(self, setup: Setup) -> Clock:
         offset = 2 * (math.log(setup.arms * math.pi**2 / 6) - math.log(self.delta))
-        beta = clock(setup, 4.0, offset) if self.tuned is None else clock(setup, self.tuned)
-        return indexer(Deviations(beta), setup.arms, HEADROOM)
+        return clock(setup, 4.0, offset) if self.tuned is None else clock(setup, self.tuned)
+
+    def build(self, setup: Setup) -> Indexer:
+        return indexer(Deviations(self.beta(setup)), setup.arms, HEADROOM)

@@ -124,11 +124,13 @@ class HorizonIndex(EarningStrategy):
         object.__setattr__(self, "weight", real_number("weight", self.weight, above=0, below=1e6))
         object.__setattr__(self, "decay", real_number("decay", self.decay, least=0, below=2))
 
-    def build(self, setup: Setup) -> Wary:
+    def rule(self, setup: Setup) -> Retirement:
         goal = setup.earn
         most = math.inf if goal.discount is None else self.weight * goal.discount / (1 - goal.discount)
         pace = 1.5 * self.weight if goal.discount is None else math.inf
         if goal.half_life is not None:  # what is learned now serves only until it is forgotten
             most = min(most, 2 * self.weight * goal.half_life)
-        rule = Retirement(float(goal.horizon or 0), self.weight, pace, _START, most, self.decay)
-        return Wary(indexer(rule, setup.arms, _HEADROOM), new_sampler(setup.arms))
+        return Retirement(float(goal.horizon or 0), self.weight, pace, _START, most, self.decay)
+
+    def build(self, setup: Setup) -> Wary:
+        return Wary(indexer(self.rule(setup), setup.arms, _HEADROOM), new_sampler(setup.arms))

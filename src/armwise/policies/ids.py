@@ -52,6 +52,8 @@ class IDS(EarningStrategy):
     def objection(self, setup: Setup) -> str | None:
         if not setup.earns:
             return super().objection(setup)
+        if setup.model.featured and not self.variance:
+            return f"cannot measure mutual information under {setup.model}"
         return None if setup.model.appraises else f"cannot measure information under {setup.model}"
 
     def build(self, setup: Setup) -> Director:

@@ -1,6 +1,7 @@
 """Made-up and replayed worlds with known answers, for `simulate`."""
 
 from armwise.problems.drift import Drift
+from armwise.problems.featured import linear, logistic
 from armwise.problems.independent import bernoulli, discrete, exponential, gaussian, poisson
 from armwise.problems.listed import assortment, hypotheses, one_sparse, revealing_action
 from armwise.problems.problem import Problem
@@ -15,6 +16,8 @@ __all__ = [
     "exponential",
     "gaussian",
     "hypotheses",
+    "linear",
+    "logistic",
     "one_sparse",
     "poisson",
     "revealing_action",

@@ -62,9 +62,12 @@ class Problem:
     lai_robbins: Callable[[bool], float] | None = None  # for fixed means, the factor of ln t, given `minimize`
     # If the truth is drawn from the model's prior: a bound on the information ratio times the best arm's entropy.
     information: float | None = None
+    featured: bool = False  # its world has `columns`, the features of the run in hand
 
     def under(self, model: Model) -> "Problem":
         """The problem as `model` sees it, if it suits."""
+        if model.featured and not self.featured:
+            raise ArmwiseError(f"{model} needs a problem with features, such as aw.problems.linear.")
         if self.recast is not None:
             return self if model == self.model else self.recast(model)
         if model.coded:

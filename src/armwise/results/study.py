@@ -10,6 +10,7 @@ import numpy as np
 
 from armwise.errors import ArmwiseError, real_number
 from armwise.results.cells import as_text_cell
+from armwise.results.oful_bounds import OFULBounds
 from armwise.results.runs import Earnings, Runs, standard_error
 
 if TYPE_CHECKING:
@@ -24,9 +25,11 @@ class Theory(NamedTuple):
 
     lai_robbins: float | None = None  # in the long run, no consistent policy stays below this · ln t
     information: float | None = None  # the mean for Thompson sampling and IDS is at most √(this · t)
+    oful: OFULBounds | None = None  # hold with chance 1 − δ
 
     def lines(self, rounds: Any) -> dict[str, Any]:
         lines = {"lai_robbins": self.lai_robbins * np.log(rounds)} if self.lai_robbins else {}
+        lines |= self.oful.lines(rounds) if self.oful else {}
         return lines | ({"information_bound": np.sqrt(self.information * rounds)} if self.information else {})
 
 

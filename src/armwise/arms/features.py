@@ -1,0 +1,69 @@
+"""Arms that are the rows of a matrix of features. An arm is its row number."""
+
+import base64
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from armwise.arms.names import arm_names
+from armwise.errors import ArmwiseError
+from armwise.numerics.state import Floats
+
+MOST_FEATURES = 5000
+LARGEST_FEATURE = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    columns: Floats  # read-only, with a row for each feature
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Features) and np.array_equal(self.columns, other.columns)
+
+    def __repr__(self) -> str:
+        dimension, arms = self.columns.shape
+        return f"a {arms:,} by {dimension:,} matrix that sums to {self.columns.sum():.12g}"
+
+    def record(self) -> dict[str, Any]:
+        return {"dimension": len(self.columns), "data": base64.b64encode(self.columns.astype("<f8").data).decode()}
+
+    @classmethod
+    def restored(cls, record: dict[str, Any]) -> "Features":
+        return feature_rows(np.frombuffer(base64.b64decode(record["data"]), "<f8").reshape(record["dimension"], -1).T)
+
+
+def read_arms(arms: Any, featured: bool) -> tuple[tuple[Hashable, ...], Features | None]:
+    """The arms' names, and their features if they are a matrix or the model wants one."""
+    nested = isinstance(arms, list | tuple) and len(arms) > 0 and isinstance(arms[0], list | np.ndarray)
+    if not (featured or getattr(arms, "ndim", 0) == 2 or (nested and _real(arms[0]))):
+        return arm_names(arms), None
+    features = feature_rows(arms)
+    return arm_names(range(features.columns.shape[1])), features
+
+
+def _real(row: Any) -> bool:
+    return all(isinstance(value, int | float | np.number) for value in np.asarray(row, object).flat)
+
+
+def feature_rows(matrix: Any) -> Features:
+    """Check a user's matrix, and copy it."""
+    wanted = "The arms must be a matrix of features, with an equally long row of numbers for each arm"
+    try:
+        given = np.asarray(matrix)
+        if given.dtype.kind not in "biufO":
+            raise TypeError(f"they hold {given.dtype.name}")
+        columns = np.array(given.T, float, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArmwiseError(f"{wanted} ({error}). Turn categories into columns of 0 and 1.") from None
+    if columns.ndim != 2 or not 0 < len(columns) <= MOST_FEATURES:
+        raise ArmwiseError(f"{wanted} and 1 to {MOST_FEATURES:,} columns, but their shape is {given.shape}.")
+    if not (allowed := abs(columns) <= LARGEST_FEATURE).all():
+        row, column = np.argwhere(~allowed.T)[0]
+        raise ArmwiseError(
+            f"Row {row}, column {column} of the features is {columns[column, row]}. Each must be finite and at most "
+            f"{LARGEST_FEATURE:g} in size: fill it in, or leave the row out."
+        )
+    columns.flags.writeable = False
+    return Features(columns)

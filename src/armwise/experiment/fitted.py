@@ -1,0 +1,56 @@
+"""Read a result, or the ellipsoid behind it, off an experiment whose arms have features."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from armwise.errors import ArmwiseError, real_number
+from armwise.experiment.core import Core
+from armwise.models.ellipsoid import Ellipsoid, ellipsoid_of
+from armwise.numerics.state import Floats
+from armwise.results.ranking import Ranking
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRanking(Ranking):
+    ends: Floats  # of each row's interval, in scores
+
+    def columns(self, rows: int | None = None) -> dict[str, NDArray[Any]]:
+        ends = np.sort(self.setup.model.scale(self.setup.goal.minimize).reward(self.ends[self.order[:rows]]), axis=1)
+        return super().columns(rows) | {"low": ends[:, 0], "high": ends[:, 1]}
+
+
+def fitted(core: Core, plain: Ranking) -> tuple[FittedRanking, int, float]:
+    """Rank every row by the regression, tried or not. Also return the leader, and a bound on its shortfall.
+
+    A row is ruled out if the leader beats it under every θ in the ellipsoid. With a half-life none is.
+    """
+    rows, setup = core.engine.knowledge, plain.setup
+    regression, features = rows.regression, rows.columns.T
+    ellipsoid = ellipsoid_of(regression, 1.0, setup.goal.delta, None)
+    link: Any = expit if regression.fit.logistic else np.asarray
+    means = features @ ellipsoid.centre
+    leader = int(means.argmax())
+    ends = link(np.column_stack(ellipsoid.bounds(features)))
+    ahead = ellipsoid.bounds(features - features[leader])[1]
+    shortfall = min(ahead.max() * regression.weight_at(0.0), ends[:, 1].max() - ends[leader, 0])
+    heard = regression.fit.heard > 0
+    if setup.earn.half_life or not heard:
+        ahead[:], shortfall = math.inf, math.inf
+    if not heard:
+        ends[:] = link(np.array([-math.inf, math.inf]))
+    estimate = link(means) if heard else np.full(len(means), math.nan)
+    ranked = {"order": np.lexsort((-means, ahead < 0)), "out": ahead < 0, "estimate": estimate, "ends": ends}
+    return FittedRanking(**vars(plain) | ranked), leader, float(shortfall)
+
+
+def confidence_ellipsoid(core: Core, delta: float, norm: float | None) -> Ellipsoid:
+    if not (model := core.definition.setup.model).featured:
+        raise ArmwiseError(f"{model} has no coefficients. Read each arm's interval in result().table().")
+    delta = real_number("delta", delta, above=0, most=1)
+    norm = None if norm is None else real_number("norm", norm, above=0)
+    return ellipsoid_of(core.engine.knowledge.regression, core.engine.knowledge.sign, delta, norm)
