@@ -31,10 +31,9 @@ class Contest(NamedTuple):
     white: Floats
     leader: Floats
 
-    def normals(self, rows: Rows, j: int) -> Floats:
-        """Coordinate j of every draw, before it is given the posterior's covariance."""
-        start = (int(rows.regression.fit.heard) % _POOL * len(self.white) + j) * len(self.best) % _POOL
-        return self.pool[start : start + len(self.best)]
+    def start(self, rows: Rows, j: int) -> int:
+        """Where the pool holds coordinate j of every draw, before it is given the posterior's covariance."""
+        return (int(rows.regression.fit.heard) % _POOL * len(self.white) + j) * len(self.best) % _POOL
 
     def run(self, rows: Rows, factor: Factor, mean: Floats, eligible: Flags) -> None:
         _run(self, rows, factor, mean, eligible)
@@ -45,17 +44,17 @@ def _run(self: Contest, rows: Rows, factor: Factor, mean: Floats, eligible: Flag
     leader, best, winner, values = -1, self.best, self.winner, self.values
     for arm in range(len(mean)):
         leader = arm if eligible[arm] and (leader < 0 or mean[arm] > mean[leader]) else leader
-    factor.whiten(rows.row(leader), self.leader)
+    factor.whiten(rows.columns[:, leader], self.leader)
     fill(best, -math.inf)
     for arm in range(len(mean)):
         if not eligible[arm]:
             continue
-        apart = factor.whiten(rows.row(arm), self.white) + dot(self.leader, self.leader)
+        apart = factor.whiten(rows.columns[:, arm], self.white) + dot(self.leader, self.leader)
         if (mean[leader] - mean[arm]) ** 2 > _HOPELESS**2 * max(apart - 2 * dot(self.white, self.leader), 0.0):
             continue
         fill(values, mean[arm])
         for j in range(len(self.white)):
-            add_multiple(values, self.white[j], self.normals(rows, j))
+            add_multiple(values, self.white[j], self.pool[self.start(rows, j) :])
         for m in range(len(values)):
             winner[m] = arm if values[m] > best[m] else winner[m]
             best[m] = max(values[m], best[m])
@@ -102,7 +101,7 @@ def _group(self: RowAppraiser, rows: Rows, chance: Floats) -> None:
             fill(self.sums[self.group[arm]], 0.0)
         chance[arm] += 1
     for j in range(len(self.centre)):
-        normals, total = self.contest.normals(rows, j), 0.0
+        normals, total = self.contest.pool[self.contest.start(rows, j) :], 0.0
         for m in range(len(winner)):
             self.sums[self.group[winner[m]], j] += normals[m]
             total += normals[m]
@@ -124,7 +123,7 @@ def _appraise(self: RowAppraiser, rows: Rows, out: Appraisal) -> None:
     for value in self.contest.best:
         highest += value / len(self.contest.best)
     for arm in range(len(out.gain)):
-        self.survey.factor.whiten(rows.row(arm), white)
+        self.survey.factor.whiten(rows.columns[:, arm], white)
         gain = 0.0
         for j in range(len(white)):
             gain += white[j] * dot(white, self.between[j])

@@ -93,8 +93,7 @@ class FeatureModel(Model):
 
     def posterior(self, arms: int, minimize: bool = False, half_life: float | None = None) -> Rows:
         regression = self.regression(feature_sizes(self.columns), minimize, half_life)
-        sign, x = -1.0 if minimize else 1.0, np.zeros(len(self.columns))
-        return Rows(regression, self.columns, sign, np.zeros(arms), self.belief(arms, minimize), x)
+        return Rows(regression, self.columns, -1.0 if minimize else 1.0, np.zeros(arms), self.belief(arms, minimize))
 
     def describe(self, posterior: Rows) -> dict[Any, Any]:
         regression = posterior.regression

@@ -22,18 +22,11 @@ class Rows(NamedTuple):
     sign: float  # −1 when minimising, as θ is on the scale of scores
     mass: Floats  # the weight that each row has in the regression
     moments: Belief
-    x: Floats
-
-    def row(self, arm: int) -> Floats:
-        """The arm's features, until the next call."""
-        for j in range(len(self.x)):
-            self.x[j] = self.columns[j, arm]
-        return self.x
 
     def hear(self, arm: int, score: float) -> bool:
         self.fade(1.0)
         self.moments.learn(arm, score)
-        self.mass[arm] += self.regression.learn(self.row(arm), score, 1.0, 0.0)
+        self.mass[arm] += self.regression.learn(self.columns[:, arm], score, 1.0, 0.0)
         return True
 
     def hear_totals(self, batch: Belief) -> None:
@@ -45,7 +38,7 @@ class Rows(NamedTuple):
             n, average, squares = batch.pulls[arm], batch.average[arm], batch.squares[arm]
             if n > 0:
                 self.moments.merge(arm, n, average, squares)
-                self.mass[arm] += self.regression.learn(self.row(arm), average, n, squares)
+                self.mass[arm] += self.regression.learn(self.columns[:, arm], average, n, squares)
 
     def fade(self, count: float) -> None:
         kept = self.regression.fade(count)
@@ -92,7 +85,7 @@ def _refresh(self: Survey, rows: Rows, pending: Ints) -> None:
     for arm in range(len(pending)):
         more = _mass(self, rows, arm, pending[arm]) - self.counted[arm]
         afresh, grown = afresh or more < 0, grown + (1 if more > 0 else 0)
-    if afresh or grown > len(rows.x):
+    if afresh or grown > len(rows.columns):
         _begin(self, rows, pending)
         return
     for arm in range(len(pending)):
@@ -117,21 +110,21 @@ def _begin(self: Survey, rows: Rows, pending: Ints) -> None:
     for arm in range(len(pending)):
         self.counted[arm] = _mass(self, rows, arm, pending[arm])
         if self.counted[arm] > 0:
-            self.factor.add(rows.row(arm), 0.0, math.sqrt(self.counted[arm] / fit.noise))
+            self.factor.add(rows.columns[:, arm], 0.0, math.sqrt(self.counted[arm] / fit.noise))
     for arm in range(len(pending)):
-        self.variance[arm] = self.anchor[arm] = self.factor.whiten(rows.row(arm), self.direction)
+        self.variance[arm] = self.anchor[arm] = self.factor.whiten(rows.columns[:, arm], self.direction)
 
 
 @kernel
 def _narrow(self: Survey, rows: Rows, arm: int, precision: float) -> None:
-    shrink = precision / (1 + precision * self.factor.whiten(rows.row(arm), self.direction))
+    shrink = precision / (1 + precision * self.factor.whiten(rows.columns[:, arm], self.direction))
     self.factor.colour(self.direction)
     project(rows.columns, self.direction, self.change)
-    self.factor.add(rows.x, 0.0, math.sqrt(precision))
+    self.factor.add(rows.columns[:, arm], 0.0, math.sqrt(precision))
     for k in range(len(self.variance)):
         self.variance[k] -= shrink * self.change[k] * self.change[k]
         if self.variance[k] < _CANCELLED * self.anchor[k]:
-            self.variance[k] = self.anchor[k] = self.factor.whiten(rows.row(k), self.direction)
+            self.variance[k] = self.anchor[k] = self.factor.whiten(rows.columns[:, k], self.direction)
 
 
 def new_survey(columns: Floats, flat: bool = False) -> Survey:

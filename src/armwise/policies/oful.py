@@ -106,13 +106,13 @@ class Ball(NamedTuple):
     cornered: bool
 
     def write(self, rows: Rows, survey: Survey, board: Board, out: Floats) -> None:
-        t, d = max(board.now.rounds + 1, 2.0), len(rows.x)
+        t, d = max(board.now.rounds + 1, 2.0), len(rows.columns)
         level = math.log(t * t / self.delta)
         beta = max(128 * d * math.log(t) * level, (8 / 3 * level) ** 2)
         for arm in range(len(out)):
             square = survey.variance[arm]
             if self.cornered:
-                survey.factor.whiten(rows.row(arm), survey.direction)
+                survey.factor.whiten(rows.columns[:, arm], survey.direction)
                 square = 0.0
                 for value in survey.direction:
                     square = max(square, d * value * value)

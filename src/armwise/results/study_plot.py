@@ -18,6 +18,8 @@ _BANDS = {"error": "the 95% interval of the mean", "quantiles": "10% to 90% of r
 _LINES = {
     "lai_robbins": "Lai–Robbins line\n(asymptotic)",
     "information_bound": "Information-ratio bound\nfor Thompson and IDS",
+    "oful_bound": "OFUL's worst-case bound",
+    "oful_gap_bound": "OFUL's gap-dependent bound",
 }
 _DASHES = ("-", "-.", ":")  # for when the colours run out
 _HEADROOM = 1.6  # a line from theory may stretch the axis this far past the curves
