@@ -102,9 +102,13 @@ def discovered(base):
     return [part for kind in kinds for part in EXAMPLES.get(kind.__name__) or [kind()]]
 
 
+def arms_for(model):
+    return [[1, 0], [0, 1], [1, 1]] if model.featured else ["a", "b", "c"]
+
+
 def suits(goal, model, policy):
     try:
-        aw.Experiment(["a", "b", "c"], goal=goal, model=model, policy=policy)
+        aw.Experiment(arms_for(model), goal=goal, model=model, policy=policy)
     except aw.ArmwiseError:
         return False
     return True
@@ -129,10 +133,10 @@ def test_every_goal_model_and_policy_stores_and_resumes(plain, monkeypatch, stor
     ]
     goal, model, policy = next(parts for parts in itertools.product(*choices) if suits(*parts))
     settings = {"goal": goal, "model": model, "policy": policy, "seed": 0}
-    unbroken = aw.Experiment(["a", "b", "c"], **settings)
-    aw.Experiment(["a", "b", "c"], storage=storage, **settings)
+    unbroken = aw.Experiment(arms_for(model), **settings)
+    aw.Experiment(arms_for(model), storage=storage, **settings)
     assert rounds(lambda: aw.Experiment.open(storage), 6) == rounds(lambda: unbroken, 6)
-    resumed = aw.Experiment(["a", "b", "c"], storage=storage, **settings)
+    resumed = aw.Experiment(arms_for(model), storage=storage, **settings)
     assert (resumed.goal, resumed.model, resumed.policy) == (goal, model, unbroken.policy)
     pd.testing.assert_frame_equal(resumed.result().table(), unbroken.result().table())
 
