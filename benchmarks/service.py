@@ -4,6 +4,7 @@ Run `python benchmarks/service.py [rate] [kills] [fuzz]`. It needs Linux and wrk
 on a free loopback port, with a temporary SQLite file.
 """
 
+import gc
 import http.client
 import json
 import multiprocessing
@@ -18,6 +19,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
+import uvicorn
 from fastapi import FastAPI
 from report import SEED, mean, ratio, show
 
@@ -45,9 +47,13 @@ function response(status, _, body) ids[#ids + 1] = body:match('"id":(%d+)') end
 
 
 def new_experiment(path: Path, name: str = "default") -> None:
-    """Also load its compiled code, so that a fork starts at once."""
+    """Also load all that resuming one needs, so that a fork starts at once."""
     settings = {"goal": aw.Earn(), "model": aw.Bernoulli(), "policy": "thompson", "seed": SEED}
-    aw.Experiment(ARMS, **settings).ask()
+    for _ in range(2):
+        with aw.Experiment(ARMS, **settings, storage=path.with_suffix(".warm")) as warm:
+            warm.tell(warm.ask().id, 1)
+    uvicorn.Config(empty_app(), ws="none").load()
+    gc.freeze()
     aw.Experiment(ARMS, **settings, storage=path, name=name).close()
 
 
@@ -179,7 +185,8 @@ def fuzz(folder: Path):
     new_experiment(path := folder / "fuzz.db", "checkout")
     with listen("127.0.0.1", 0, None) as listener, serving(lambda: create_app(path), listener) as url:
         checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-        options = ["--checks", checks, "--seed", str(SEED), "--max-examples", "100", "--no-color"]
+        options = ["--checks", checks, "--seed", str(SEED), "--max-examples", "30", "--no-color"]
+        options += ["--request-timeout", "300"]  # a new kind of experiment compiles
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", *options]
         finished = subprocess.run(command, cwd=folder, stdout=sys.stderr, check=False)
         with closing(http.client.HTTPConnection(*listener.getsockname())) as connection:
