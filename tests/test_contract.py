@@ -13,6 +13,7 @@ import armwise as aw
 from armwise.board import Setup
 from armwise.models.catalog import MODELS as NAMED_MODELS
 from armwise.policies.catalog import POLICIES
+from armwise.policies.row_index import RowStrategy
 
 pytestmark = pytest.mark.usefixtures("plain")
 
@@ -84,7 +85,8 @@ def feed(experiment, counts, means=MEANS):
 
 
 def test_every_policy_and_model_is_enrolled():
-    assert {case.policy.name for case in CASES} == set(POLICIES)
+    named = {name for name, kind in POLICIES.items() if not issubclass(kind, RowStrategy)}  # see test_linear.py
+    assert {case.policy.name for case in CASES} == named
     assert all(any(case.model is model for case in CASES) for model in MODELS)
 
 
