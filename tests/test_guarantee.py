@@ -22,10 +22,17 @@ RUNS = 2000
 MOST_WRONG = DELTA + 3.1 * math.sqrt(DELTA * (1 - DELTA) / RUNS)
 
 
+def gains(wealth, means):
+    """Of arm 0, which is a best arm in every enumeration here, against each opponent."""
+    found = np.zeros(len(means))
+    for slot, j in enumerate(wealth.holder):
+        if j >= 0:
+            found[j] = wealth.gain(slot, 0, means[0] - means[j])
+    return found
+
+
 def log_martingale(wealth, means):
-    """ln M for arm 0, which is a best arm in every enumeration here."""
-    gains = (wealth.gain(slot, 0, means[0] - means[j]) for slot, j in enumerate(wealth.holder) if j >= 0)
-    return wealth.log[0] + sum(gains)
+    return wealth.log[0] + gains(wealth, means).sum()
 
 
 def chance_of(reward, mean):
@@ -72,7 +79,7 @@ def test_totals_cannot_raise_the_best_arms_expected_wealth(means, epsilon, draws
     engine, state = misled_bettor(epsilon, draws)
     evidence, weights, size = engine.evidence, np.array([0.2, 0.5, 0.3]), 4
     evidence.review(engine.belief, engine.board)
-    saved, before = state.copy(), (log_martingale(evidence.wealth, means), evidence.wealth.log[0])
+    saved, before = state.copy(), (gains(evidence.wealth, means), evidence.wealth.log[0])
     expected = plain = 0.0
     for batch in itertools.combinations_with_replacement(itertools.product(range(3), (0, 1)), size):
         table, chance = np.zeros((3, 3)), math.factorial(size)
@@ -81,7 +88,9 @@ def test_totals_cannot_raise_the_best_arms_expected_wealth(means, epsilon, draws
             chance *= (weights[arm] * chance_of(reward, means[arm])) ** n / math.factorial(n)
         state[:] = saved
         evidence.weigh_totals(as_batch(table, aw.Bernoulli(), False), weights, engine.belief, engine.board)
-        expected += chance * math.exp(log_martingale(evidence.wealth, means) - before[0])
+        # A claim uses one opponent's account, which may be chosen after the fact.
+        most = (gains(evidence.wealth, means) - before[0]).max()
+        expected += chance * math.exp(evidence.wealth.log[0] - before[1] + most)
         plain += chance * math.exp(evidence.wealth.log[0] - before[1])
     assert expected <= 1 + ROUNDING
     if len(set(means)) == 1:  # the gain is a tangent, which is below zero here, so only the wealth itself is fair

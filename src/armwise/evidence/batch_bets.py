@@ -16,6 +16,7 @@ from armwise.numerics.state import Floats
 
 _OPPONENTS = 32  # with more arms than this, only so many of the most promising are opponents
 _LEAST_CHANCE = 1e-3
+_HOLDERS, _LIKELY = 4, 0.02  # besides the likely leader, so many arms with such a chance get accounts, as they may lead
 _STAKES = ((1 / 16, 0.05), (1 / 4, 0.15), (1 / 2, 0.25), (1.0, 0.35), (2.0, 0.15), (4.0, 0.05))  # multiple, weight
 _CENTRES = ((0.01, 0.25), (0.15, 0.25), (0.5, 0.3), (0.85, 0.15), (0.99, 0.05))  # for when the rate is a guess
 _MOSTLY_NEW = 0.95  # a batch with this share of all draws does not trust the rate of the rest
@@ -32,8 +33,28 @@ def bet_on_totals(
     for count in batch.pulls:
         draws += count
     _weigh_opponents(weights, board, chance)
-    # The account, and the gap at which its gain is made linear, may follow the batch: all bound the same wealth.
-    holder = _likely_leader(batch, standings, board)
+    # The accounts, and the gap at which a gain is made linear, may follow the batch: each bounds the same wealth.
+    favourite, others = _likely_leader(batch, standings, board), 0
+    for holder in range(len(weights)):
+        if holder != favourite and chance[holder] > _LIKELY and others < _HOLDERS:
+            others += 1
+            _settle(holder, False, draws, batch, weights, standings, wealth, chance, board)
+    _settle(favourite, True, draws, batch, weights, standings, wealth, chance, board)
+
+
+@kernel
+def _settle(
+    holder: int,
+    pay: bool,
+    draws: float,
+    batch: Belief,
+    weights: Floats,
+    standings: Standings,
+    wealth: Wealth,
+    chance: Floats,
+    board: Board,
+) -> None:
+    """Add the batch's gains to one opponent's account and, if `pay`, its winnings to each arm's wealth."""
     slot = wealth.account(holder, board)
     for arm in range(len(weights)):
         if board.out[arm] or weights[arm] == 0:
@@ -47,7 +68,7 @@ def bet_on_totals(
                 mixture, total = _mixed(mixture, chance[opponent], bet), total + chance[opponent]
         if total > 0:
             plain, raised, slope = mixture
-            wealth.log[arm] += plain - math.log(total)
+            wealth.log[arm] += plain - math.log(total) if pay else 0.0
             wealth.exposure[slot, arm] += slope
             wealth.offset[slot, arm] += raised - plain - slope * gap
 
@@ -138,4 +159,4 @@ def _likely_leader(batch: Belief, standings: Standings, board: Board) -> int:
 def _margin_of_error(arm: int, holder: int, batch: Belief, standings: Standings) -> float:
     rate = (batch.pulls[holder] * batch.average[holder] + 1) / (batch.pulls[holder] + 2)
     counts = standings.sums[0, arm] + batch.pulls[arm] + 1, standings.sums[0, holder] + batch.pulls[holder] + 1
-    return 2 * math.sqrt(rate * (1 - rate) * (1 / counts[0] + 1 / counts[1]))
+    return 2.5 * math.sqrt(rate * (1 - rate) * (1 / counts[0] + 1 / counts[1]))
