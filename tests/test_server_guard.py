@@ -104,6 +104,6 @@ def test_the_command_refuses_before_it_binds(monkeypatch, tmp_path, capsys, opti
     if missing:
         monkeypatch.setitem(sys.modules, missing, None)
     with pytest.raises(SystemExit, match="2"):
-        main(["serve", "runs.db", *options])
+        main(["serve", "--storage", "runs.db", *options])
     assert words in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

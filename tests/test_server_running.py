@@ -84,7 +84,7 @@ def test_a_slow_creation_holds_up_neither_health_nor_other_experiments(experimen
 @pytest.fixture
 def served(experiment, tmp_path):
     (tmp_path / "token").write_text(f"{TOKEN}\n")
-    command = [sys.executable, "-m", "armwise", "serve", "runs.db", "--port", "0", "--token-file", "token"]
+    command = [sys.executable, "-m", "armwise", "serve", "--storage", "runs.db", "--port", "0", "--token-file", "token"]
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -5,16 +5,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from armwise.cli.output import tell_user
+from armwise.cli.stored import Storage, located
 from armwise.errors import ArmwiseError
 
 _EXTRA = ("fastapi", "uvicorn", "prometheus_client")
 
 
 def serve(
-    storage: Annotated[str, Argument(metavar="STORAGE", envvar="ARMWISE_STORAGE", help="A SQLite file, or a URL.")],
+    storage: Storage = None,
     host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8000,
     token_file: Annotated[Path | None, Option(metavar="FILE", help="Holds the token. Or set ARMWISE_TOKEN.")] = None,
@@ -24,7 +25,7 @@ def serve(
         raise ArmwiseError("The service needs FastAPI and Uvicorn. Run: pip install 'armwise[server]'")
     from armwise.server.listening import listen, run, url_of
 
-    token = _token(token_file)
+    storage, token = located(storage), _token(token_file)
     with listen(host, port, token) as listener:
         from armwise.server.app import create_app  # after the quick refusals, since it loads Numba
 

@@ -20,4 +20,4 @@ def add_pages(app: FastAPI, registry: Registry) -> None:
 
     @app.get(f"{PREFIX}/report", include_in_schema=False)
     async def report(name: str) -> HTMLResponse:
-        return HTMLResponse(await registry.read(name, lambda it: it.result().to_html()), headers=_HEADERS)
+        return HTMLResponse(await registry.read(name, lambda it: it.result().to_html(title=name)), headers=_HEADERS)
