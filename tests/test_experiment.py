@@ -261,3 +261,15 @@ def test_threads_lose_nothing_and_a_reader_sees_consistent_states():
     assert all(result.samples == result.history().reward.count() for result in results)
     assert experiment.history().reward.tolist() == [id % 7 / 8 for id in range(1600)]
     assert experiment.result().samples == 1600
+
+
+def test_the_guarantee_says_when_the_arms_have_changed():
+    experiment = aw.Experiment(ARMS)
+    assert "earlier set" not in experiment.result().guarantee
+    experiment.add_arm("d")
+    assert "earlier set" in experiment.result().guarantee
+
+
+def test_a_warm_start_names_the_argument_for_an_unknown_column():
+    with pytest.raises(aw.ArmwiseError, match="reward="):
+        aw.Experiment(ARMS).warm_start(pd.DataFrame({"arm": ["a"], "clicked": [1]}))

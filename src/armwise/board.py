@@ -58,6 +58,7 @@ class Now:
     hold: float  # seconds from the first ask in which nothing may be ruled out
     until: float  # when they end
     held: bool  # the evidence has not got that far
+    changed: bool  # arms have been added or retired
     batches: int  # of totals
     uncounted: int  # decisions among some arms only, which are no evidence
     exhausted: bool  # every example has been handed out

@@ -42,6 +42,7 @@ def apply(core: Core, event: Event) -> None:
             withdraw(core.engine.policy, np.isin(core.roster.slots, event.data["retired"]), board)
     elif event.kind == "totals":
         call(steps.arrive_totals, core.box, core.batch(event.data["table"]))
+    board.now.changed |= event.kind == "arms"
     remember(core, event)
     core.recent.append(event)
     core.advance()

@@ -91,4 +91,6 @@ def _guarantee(core: Core, answer: Any, decided: bool, contenders: int, shortfal
         if answer is not None and math.isfinite(shortfall):
             claim += f" and {quoted(answer)} trails it by at most {rounded_up(shortfall):g}"
     scope = f"on these {counted(setup.examples or 0, 'example')} " if setup.exact else ""
+    if core.engine.board.now.changed:
+        assumed += "; that chance is for this set of arms, and each earlier set had its own"
     return f"With at most a {percent(setup.goal.delta)} chance of error, {scope}{claim}, assuming that {assumed}."

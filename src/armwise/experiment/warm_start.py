@@ -1,6 +1,7 @@
 """Read a table of past rewards into totals that can steer an experiment."""
 
 import unicodedata
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,11 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
     slots = {_spelling(name): slot for slot, name in enumerate(roster.names)}
     totals = np.zeros((3, len(roster.names)))
     with open_table(source) as table:
-        column = ARM.require(table, arm)
-        name, (value,) = table.text(column), table.numbers([SCORE.require(table, reward, taken=(column,))])
+        column = replace(ARM, option="arm=").require(table, arm)
+        name, (value,) = (
+            table.text(column),
+            table.numbers([replace(SCORE, name="reward", option="reward=").require(table, reward, taken=(column,))]),
+        )
         groups = table.query(f"SELECT {name}, {value}, count(*) FROM cells GROUP BY ALL ORDER BY ALL")
     groups = [(_spelling(name), value, count) for name, value, count in groups]
     if unknown := sorted({group[0] for group in groups} - slots.keys()):

@@ -12,6 +12,7 @@ class Role:
 
     name: str
     headers: tuple[str, ...]
+    option: str = ""  # how the user names the column, if not with --NAME-column
 
     def find(self, table: Table, chosen: str | None, *, taken: tuple[int, ...] = ()) -> int | None:
         """The column that the user chose, or else the only one with a usual header, if there is any."""
@@ -31,7 +32,7 @@ class Role:
     def _unknown(self, table: Table, cause: str) -> ArmwiseError:
         return ArmwiseError(
             f"Cannot tell which column of {table.label} holds the {self.name}s: {cause}. "
-            f"Name it with --{self.name}-column."
+            f"Name it with {self.option or f'--{self.name}-column'}."
         )
 
 
