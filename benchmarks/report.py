@@ -1,62 +1,63 @@
-"""Processor time of the report page and of the commands on a stored experiment."""
+"""What the benchmarks share: the seed, real data, and Markdown tables with standard errors."""
 
-import argparse
+import math
 import os
-import resource
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
-import armwise as aw
+SEED = 0
 
 
-def play(experiment, rounds, rng):
-    while rounds > 0:
-        decisions = experiment.ask_many(min(rounds, 2000))
-        experiment.tell_many(decisions.ids, (rng.random(len(decisions)) < 0.1).astype(float))
-        rounds -= len(decisions)
+def show(title: str, rows: Iterable[dict]) -> None:
+    """Print a Markdown table, each row as soon as it is measured."""
+    print(f"\n### {title}\n", flush=True)
+    for number, row in enumerate(rows):
+        if number == 0:
+            print("| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
+        cells = (f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row.values())
+        print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def page_seconds(experiment):
-    result, start = experiment.result(), time.process_time()
-    result.to_html()
-    return time.process_time() - start
+def standard_error(values) -> float:
+    return float(np.std(values, ddof=1) / math.sqrt(len(values)))
 
 
-def command_seconds(line):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, "-m", "armwise", *line.split()], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def mean(values, digits: int = 0) -> str:
+    return f"{np.mean(values):,.{digits}f} ± {standard_error(values):,.{digits}f}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--decisions", type=int, default=100_000)
-    parser.add_argument("--runs", type=int, default=3)
-    arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        os.environ["ARMWISE_STORAGE"] = "runs.db"
-        for name, decisions in [("warm-up", 100), ("default", arguments.decisions)]:
-            experiment = aw.Experiment(list("abcd"), model=aw.Bernoulli(), storage="runs.db", name=name, seed=0)
-            play(experiment, decisions, rng)
-            first = page_seconds(experiment)
-        play(experiment, 1000, rng)
-        aw.Experiment.open("runs.db", "warm-up").allocate()  # so that no command compiles
-        print(
-            f"first page: {first:.3f} s\nnext page, 1,000 rewards later: {page_seconds(experiment):.3f} s", flush=True
-        )
-        lines = ["--help", "list", "ask", "ask -n 10000", f"tell {arguments.decisions + 1000} 1", "allocate"]
-        lines += ["report page.html --force", *(f"export log.{kind} --force" for kind in ("csv", "jsonl", "parquet"))]
-        for line in lines:
-            seconds = statistics.median(command_seconds(line) for _ in range(arguments.runs))
-            print(f"armwise {line}: {seconds:.2f} s", flush=True)
+def share(flags) -> str:
+    """How often something happened. Never and always are given as counts, since their standard error would be 0."""
+    count = int(np.sum(flags))
+    if count in (0, len(flags)):
+        return f"{count:,} of {len(flags):,}"
+    return f"{count / len(flags):.2%} ± {standard_error(flags):.2%}"
 
 
-if __name__ == "__main__":
-    main()
+def ratio(above, below, digits: int = 2) -> str:
+    """The ratio of two means, from paired runs."""
+    value = np.mean(above) / np.mean(below)
+    error = standard_error(np.asarray(above) - value * np.asarray(below)) / np.mean(below)
+    return f"{value:,.{digits}f} ± {error:,.{digits}f}"
+
+
+def outcome(runs) -> dict:
+    """The columns for one policy's runs on a question. An undecided run counts with the samples that it took."""
+    return {
+        "runs": len(runs.samples),
+        "samples": mean(runs.samples),
+        "undecided": share(~runs.decided),
+        "wrong": share(runs.wrong),
+    }
+
+
+def data_file(name: str) -> Path | None:
+    """A file under the folder that ARMWISE_DATA names, or None after saying why not."""
+    folder = os.environ.get("ARMWISE_DATA")
+    if folder and (path := Path(folder, name)).is_file():
+        return path
+    reason = f"{folder} has no {name}" if folder else f"set ARMWISE_DATA to a folder that holds {name}"
+    print(f"Skipped: {reason}. See docs/benchmarks.md.")
+    return None
