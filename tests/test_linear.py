@@ -10,6 +10,8 @@ from scipy import special, stats
 
 import armwise as aw
 from armwise.policies import GPUCB, OFUL, TSUCB, ConfidenceBall, LinUCB
+from armwise.policies.catalog import POLICIES
+from armwise.policies.row_index import RowStrategy
 
 ROWS = np.random.default_rng(0).normal(size=(6, 3))
 THETA = np.array([1.0, -1.0, 0.5])
@@ -64,6 +66,24 @@ def test_a_resumed_experiment_goes_on_as_one_in_memory(few_draws, tmp_path, mode
         history = stretch(resumed).history()
     pd.testing.assert_frame_equal(history, stretch(stretch(start(model, policy))).history())
     assert history.probability.between(0, 1, "right").all()
+
+
+def test_every_policy_for_features_is_tried():
+    tried = {getattr(policy, "name", policy) for _, policy in PAIRS}
+    assert {name for name, kind in POLICIES.items() if issubclass(kind, RowStrategy)} <= tried
+
+
+@pytest.mark.parametrize("minimize", [False, True])
+@pytest.mark.parametrize(("model", "policy"), [pair for pair in PAIRS if pair[1] != "uniform"], ids=str)
+def test_constant_rewards_favour_the_right_row(few_draws, model, policy, minimize):
+    rows = [[1, 0], [0, 1]]
+    for rewards in [(0, 1)] if model.binary else [(1, 10), (-1e6, 1e6)]:
+        experiment = start(model, policy, rows, aw.Earn(1000, minimize=minimize))
+        for _ in range(40):
+            decision = experiment.ask()
+            experiment.tell(decision.id, rewards[decision.arm])
+        assert experiment.result().answer == 1 - minimize
+        assert (experiment.history().arm == 1 - minimize).sum() > 20
 
 
 def test_stored_features_and_priors_must_match(plain, tmp_path):
