@@ -45,7 +45,7 @@ def published():
     best = tuned(problem, 1000, [LinUCB(widths) for widths in (1.5, 2, 2.5, 3)])
     cases = [("OFUL", None, 339.7), ("GP-UCB", "gp-ucb", 198.7), ("Thompson", "thompson", 97.5)]
     cases += [(f"tuned UCB, {best.widths:g} widths", best, 68.9), ("auto", "auto", "")]
-    show("100 actions, d = 10, 1,000 rounds", rows(problem, 1000, 2000, cases))
+    show("100 actions, d = 10, 1,000 rounds", rows(problem, 1000, 5000, cases))
     problem = aw.problems.linear(30, 5, prior_variance=10)
     best = tuned(problem, 250, [GPUCB(tuned=slope) for slope in (0.3, 0.6, 0.9, 1.2)])
     cases = [("GP-UCB", "gp-ucb", 57.9), ("Thompson", "thompson", 45.3), ("Bayes-UCB", "bayes-ucb", 35.0)]
@@ -73,8 +73,8 @@ def candidates():
     show("Regret on other problems, 200 runs", rows)
 
 
-def live(rows, model, policy):
-    return aw.Experiment(rows, goal=aw.Earn(), model=model, policy=policy, seed=SEED)
+def live(rows, model, policy, **options):
+    return aw.Experiment(rows, goal=aw.Earn(), model=model, policy=policy, seed=SEED, **options)
 
 
 def coverage(runs=200, rounds=200):
@@ -115,9 +115,9 @@ def radii():
     show("Rare switching", counts)
 
 
-def ours(policy, model=None):
+def ours(policy, model=None, **options):
     def make(rows):
-        experiment = live(rows, model or aw.Linear(1, 1), policy)
+        experiment = live(rows, model or aw.Linear(1, 1), policy, **options)
 
         def play(pay):
             decision = experiment.ask()
@@ -217,6 +217,16 @@ def information(runs=20):
     show("Variance IDS: regret² / (2 · gain)", [row])
 
 
+def probabilities():
+    """A window makes Thompson sampling state each probability as it asks, as storage does."""
+    make = ours("thompson", reward_window="1h")
+    rows = (
+        {"actions": arms, "d": d, "milliseconds": mean(np.divide(microseconds(make, arms, d, rounds, 2), 1000), 2)}
+        for arms, d, rounds in ((30, 5, 100), (100, 20, 100), (100_000, 20, 1), (1000, 1000, 1))
+    )
+    show("A round of Thompson sampling with its probability", rows)
+
+
 def size():
     makers = {"Thompson": ours("thompson"), "auto": ours("auto"), "auto, Linear()": ours("auto", aw.Linear())}
     rows = (
@@ -228,6 +238,7 @@ def size():
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (published, candidates, coverage, radii, speed, information, size)}
+    listed = published, candidates, coverage, radii, speed, information, size, probabilities
+    tables = {table.__name__: table for table in listed}
     for name in sys.argv[1:] or tables:
         tables[name]()
