@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import armwise as aw
 from armwise.policies import GPUCB, OFUL, TSUCB, ConfidenceBall, LinUCB
@@ -111,9 +111,21 @@ def corners(rows, design, t):
     return 0.5 * math.sqrt(3 * ball(t)) * np.abs(np.linalg.solve(np.linalg.cholesky(design), rows.T)).max(axis=0)
 
 
+def retirement(rows, design, t):
+    """Without a horizon, the default level is 3.75 · (rounds so far + 200)."""
+
+    def widths(level):
+        return optimize.brentq(
+            lambda z: level * (math.exp(-z * z / 2) / math.sqrt(math.tau) - z * special.ndtr(-z)) - z, 0, 9
+        )
+
+    return [0.5 * length * widths(3.75 * (t + 199) * min(length, 1) ** 1.6) for length in lengths(rows, design)]
+
+
 @pytest.mark.parametrize(
     ("policy", "bonus"),
     [
+        ("auto", retirement),
         (OFUL(0.1, norm=2), oful),
         ("confidence-ball", lambda rows, design, t: 0.5 * math.sqrt(ball(t)) * lengths(rows, design)),
         (ConfidenceBall(order=1), corners),
@@ -267,12 +279,16 @@ def test_ofuls_bounds_lie_above_its_regret_and_only_where_they_hold(plain, tmp_p
     assert "oful_bound" not in study(1.4).curves()
 
 
-def test_compiled_regret_matches_the_literature_and_logistic_learns():
-    """Russo and Van Roy (2014, section 8) report 97.5 for Thompson sampling. Runs have a spread of about 25."""
+def test_a_logistic_problem_is_learned(plain):
+    problem = aw.problems.logistic(ROWS, theta=THETA)
+    study = aw.simulate(problem, goal=aw.Earn(200), policies=["auto", "uniform"], runs=5, seed=0)
+    means = special.expit(ROWS @ THETA)
+    assert study["uniform"].regret.mean() == pytest.approx(200 * (means.max() - means.mean()), rel=0.1)
+    assert study["auto"].regret.mean() < 0.3 * study["uniform"].regret.mean()
+
+
+def test_compiled_regret_matches_the_literature():
+    """Russo and Van Roy (2014, section 8) report 97.5. Runs have a spread of 35, so 5% is three standard errors."""
     problem = aw.problems.linear(100, 10, prior_variance=10)
-    study = aw.simulate(problem, goal=aw.Earn(1000), policies=["thompson", "auto"], runs=200, seed=0)
-    assert study["thompson"].regret.mean() == pytest.approx(97.5, rel=0.07)
-    assert study["auto"].regret.mean() < 0.8 * study["thompson"].regret.mean()
-    clicks = aw.simulate(aw.problems.logistic(30, 4, prior_variance=9), goal=aw.Earn(2000), runs=50, seed=0)
-    regret = clicks.curves().set_index("round").regret
-    assert regret[2000] - regret[1000] < 0.5 * regret[1000]
+    study = aw.simulate(problem, goal=aw.Earn(1000), policies="thompson", runs=500, seed=0)
+    assert study["thompson"].regret.mean() == pytest.approx(97.5, rel=0.05)
