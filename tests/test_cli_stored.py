@@ -129,3 +129,28 @@ def test_help_loads_nothing_heavy():
     code = "import sys, armwise.cli as c; c.app(['tell', '--help'], standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numba", "pandas", "sqlalchemy", "jinja2"} & set(loaded)
+
+
+def test_outcomes_are_told_as_they_print(run):
+    rewards = {"007": 0, (0, 1): 1, 2: 2}
+    chances = {"h": {arm: dict.fromkeys(rewards, 1 / 3) for arm in "ab"}}
+    experiment = aw.Experiment(["a", "b"], goal=aw.Earn(), model=aw.Hypotheses(chances, rewards), storage="runs.db")
+    experiment.ask_many(3)
+    run("tell 0 007 1 '(0, 1)' 2 2.0")
+    assert experiment.history().outcome.tolist() == list(rewards)
+    for name in ("history.csv", "history.jsonl", "history.parquet"):
+        assert run(f"export {name} --json")["rows"] == 3
+
+
+def test_the_manual_s_session_runs(run):
+    manual = (Path(__file__).parents[1] / "docs/command-line.md").read_text(encoding="utf-8")
+    lines = manual.partition("export ARMWISE_STORAGE")[2].partition("```")[0].splitlines()[1:]
+    for line in lines:
+        run(line.partition("#")[0].removeprefix("armwise "))
+    assert run("report --json")["samples"] == 3001
+
+
+def test_a_policy_of_one_s_own_is_sent_back_to_python(run):
+    policy = type("Mine", (aw.Policy,), {"choose": lambda self, turn, rng: 0})()
+    aw.Experiment(["a", "b"], goal=aw.Earn(), policy=policy, storage="runs.db")
+    assert "only Python can open it" in run("ask", status=2)

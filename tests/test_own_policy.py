@@ -195,3 +195,18 @@ def test_a_stored_experiment_teaches_it_again(tmp_path):
     for count in (2500, 1):  # enough for a snapshot
         experiment.tell_many(experiment.ask_many(count).ids, [1] * count)
     assert aw.Experiment.open(storage, policy=Fewest()).ask().arm == "b"
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("eligible", [None, ["a", "b"]])
+@pytest.mark.parametrize(("fault", "error"), [(lambda: 99, aw.ArmwiseError), (lambda: 1 // 0, ZeroDivisionError)])
+def test_a_failure_partway_through_a_batch_leaves_no_decision(tmp_path, stored, eligible, fault, error):
+    policy = policy_of(lambda self, turn, rng: fault() if turn.pending[0] == 3 else 0)
+    storage = tmp_path / "runs.db" if stored else None
+    experiment = aw.Experiment(list("abc"), goal=aw.Earn(), policy=policy, storage=storage)
+    first = experiment.ask()
+    with pytest.raises(error):
+        experiment.ask_many(5000, eligible=eligible)  # so many that the ledger grows
+    experiment.tell_many([first.id, *experiment.ask_many(2).ids], [1, 0, 1])
+    assert experiment.history().state.tolist() == ["settled"] * 3
+    assert experiment.result().samples == 3

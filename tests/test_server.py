@@ -107,6 +107,25 @@ def test_hypotheses_take_outcomes(client):
     assert post(client, "tell", at="/experiments/coins", id=0, reward="heads").is_success
 
 
+def test_a_list_is_an_outcome_that_is_a_tuple_and_never_a_number(client, tmp_path):
+    chances = {"h": {arm: {(0, 1): 0.5, (1, "x"): 0.5} for arm in "ab"}}
+    model = aw.Hypotheses(chances, rewards={(0, 1): 0, (1, "x"): 1})
+    experiment = aw.Experiment(["a", "b"], goal=aw.Earn(), model=model, storage=tmp_path / "runs.db", name="full")
+    experiment.ask_many(2)
+    assert post(client, "tell", at="/experiments/full", id=0, reward=[0, 1]).is_success
+    assert post(client, "tell_many", at="/experiments/full", ids=[1], rewards=[[1, "x"]]).is_success
+    assert experiment.history().outcome.tolist() == [(0, 1), (1, "x")]
+    post(client, "ask_many", n=2)
+    assert error(post(client, "tell", id=0, reward=[1])) == (422, "invalid")
+    for rewards in ([[1], [0]], [[1], 0], [[], []]):
+        assert error(post(client, "tell_many", ids=[0, 1], rewards=rewards)) == (422, "invalid")
+
+
+def test_the_document_has_every_field_of_a_result(client):
+    documented = client.get("/openapi.json").json()["components"]["schemas"]["Result"]["properties"]
+    assert documented.keys() == client.get(f"{AT}/result").json().keys()
+
+
 @pytest.mark.parametrize("role", ["goal", "model", "policy"])
 def test_no_setting_of_any_part_crashes_it(role):
     for label, kind in parts.KINDS[role].items():

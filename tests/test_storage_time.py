@@ -162,3 +162,10 @@ def test_an_arm_that_cannot_be_stored_cancels_nothing(start):
     with pytest.raises(aw.ArmwiseError, match="cannot be stored"):
         experiment.add_arm(object())
     assert experiment.history().state.tolist() == ["waiting"]
+
+
+def test_a_refused_warm_start_names_a_remedy_that_works(plain):
+    history = pd.DataFrame({"arm": ["a", "b"], "reward": [3, 1]})
+    with pytest.raises(aw.ArmwiseError, match=r"use Bounded\(low, high\)"):
+        aw.Experiment(["a", "b"], model=aw.Poisson()).warm_start(history)
+    aw.Experiment(["a", "b"], model=aw.Bounded(0, 10)).warm_start(history)

@@ -4,7 +4,7 @@ import csv
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -57,8 +57,7 @@ def tell(
     rows = [pairs[k : k + 2] for k in range(0, len(pairs), 2)] if pairs else _read_pairs(file or "-")
     ids = [_whole(id) for id, _ in rows]
     with stored.opened(storage, name) as experiment:
-        coded = experiment.model.coded
-        experiment.tell_many(ids, [_number(text, f"The reward of decision {id}", coded) for id, text in rows])
+        experiment.tell_many(ids, _rewards(experiment.model, rows))
         done = experiment.done
     text = f"Stored {len(ids):,} reward{'' if len(ids) == 1 else 's'}.{' The experiment is done.' if done else ''}"
     stored.answer(as_json, {"told": len(ids), "done": done}, text)
@@ -124,6 +123,16 @@ def _read_pairs(file: str) -> list[list[str]]:
             raise ArmwiseError(f"Line {number} of {file} is {','.join(line)!r:.80}. Write it as id,reward.")
     rows = [[cell.strip() for cell in line] for line in lines if line]
     return rows[1:] if rows and rows[0][0].lower() == "id" else rows
+
+
+def _rewards(model: Any, rows: list[list[str]]) -> list[Any]:
+    """Numbers or, if the model lists outcomes, those that print as these texts. One that is text comes first."""
+    outcomes = sorted(model.layout.outcomes, key=lambda outcome: isinstance(outcome, str)) if model.coded else []
+    named = {str(outcome): outcome for outcome in outcomes}
+    return [
+        named[text] if text in named else _number(text, f"The reward of decision {id}", model.coded)
+        for id, text in rows
+    ]
 
 
 def _whole(text: str) -> int:

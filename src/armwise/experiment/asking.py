@@ -3,6 +3,7 @@
 import hashlib
 import json
 import operator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from armwise.experiment.keeper import Keeper
 from armwise.experiment.splits import ask_among, hand_out_split
 from armwise.log import CANCELLED, SPLIT
 from armwise.numerics.state import Floats, Ints
+from armwise.policies.own import Own
 from armwise.results.wording import quoted
 
 LONGEST_KEY = 200
@@ -31,7 +33,9 @@ def decide(keeper: Keeper, n: int, clock: float, eligible: Any = None, unit: Any
         return _repeated(keeper, known, key, n)
     if unit is not None and (known := keeper.recall(keys[-1])) and _stands(keeper, known[0], unit, mask):
         return np.array(known[:1])
-    first = core.advance(n, clock) if mask is None or mask.all() else ask_among(core, mask, n, clock)
+    # A user's policy may fail partway, and decisions that nobody was given would never get their rewards.
+    with core.undone(unless_it_works=True) if n > 1 and isinstance(core.definition.policy, Own) else nullcontext():
+        first = core.advance(n, clock) if mask is None or mask.all() else ask_among(core, mask, n, clock)
     if n > 0:
         require_asked(core, first)
         core.keys.update(dict.fromkeys(keys, (first, core.asked - first)))

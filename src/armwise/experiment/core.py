@@ -120,15 +120,18 @@ class Core:
         self.recent, self.keys = [], {}
 
     @contextmanager
-    def undone(self) -> Iterator[None]:
+    def undone(self, unless_it_works: bool = False) -> Iterator[None]:
         """Put the engine back as it was when the block began."""
         self.advance()
         state, asked, events, unposted = self.state.copy(), self.asked, len(self.recent), self.unposted
+        keep = False
         try:
             yield
+            keep = unless_it_works
         finally:
-            self.state[:], self.asked, self.unposted = state, asked, unposted
-            del self.recent[events:]
+            if not keep:
+                self.state[:], self.asked, self.unposted = state, asked, unposted
+                del self.recent[events:]
 
     def asks(self, start: int, end: int) -> Asks:
         ledger, rows = self.engine.ledger, np.arange(start, end) & self.mask

@@ -124,7 +124,10 @@ def _stored_request(record: dict[str, Any], request: Request) -> Request:
         if record[name]["kind"] != records.OWN:
             parts[name] = records.part_from(record[name])
         elif given is None or isinstance(given, str):
-            raise ArmwiseError(f"This experiment uses your own {name}, {record[name]['name']!r}. Pass it as {name}=.")
+            raise ArmwiseError(
+                f"This experiment uses your own {name}, {record[name]['name']!r}, so only Python can open it. "
+                f"Pass it as {name}=."
+            )
         elif (passed := getattr(given, "name", type(given).__name__)) != record[name]["name"]:
             raise ConflictError(f"This experiment uses your own {name}, {record[name]['name']!r}, not {passed!r}.")
         else:

@@ -21,7 +21,10 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
     if setup.model.coded:
         raise ArmwiseError(f"{setup.model} takes what is known as its prior, not as a table.")
     if not setup.earns and policy.design == "free":
-        raise ArmwiseError(f"The policy {policy.name!r} steers by its evidence, which history is not. Use 'auto'.")
+        raise ArmwiseError(
+            f"The policy {policy.name!r} steers by its evidence, which history is not. Leave the warm start out or, "
+            "if rewards have bounds, use Bounded(low, high) with the policy 'auto'."
+        )
     slots = {_spelling(name): slot for slot, name in enumerate(roster.names)}
     totals = np.zeros((3, len(roster.names)))
     with open_table(source) as table:

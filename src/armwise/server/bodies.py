@@ -13,7 +13,10 @@ Whole = Annotated[int, Field(ge=0, lt=2**53)]  # JavaScript holds these exactly
 Text = Annotated[str, Field(max_length=limits.ARM_LENGTH)]
 Arm = Text | Annotated[int, Field(gt=-(2**53), lt=2**53)]
 Arms = Annotated[list[Arm], Field(max_length=limits.ARMS, fail_fast=True)]
-Reward = Annotated[float | bool | Text, Field(description="A number or, under Hypotheses, the outcome.")]
+Reward = Annotated[
+    float | bool | Text | list[float | bool | Text],
+    Field(description="A number or, under Hypotheses, the outcome. A list stands for a tuple."),
+]
 
 
 class Body(BaseModel):

@@ -68,6 +68,8 @@ class Result(BaseModel):
     shortfall: float | None
     notes: list[str]
     stopped: str | None
+    spent: float | None
+    failures: int
     table: list[Row]
 
 
