@@ -15,10 +15,12 @@ from armwise.experiment.roster import Roster
 from armwise.experiment.totals import as_batch
 from armwise.log import Asks, Event, Mark, Rows, Tells
 from armwise.models.belief import Belief
+from armwise.numerics.boxes import Unboxed
 from armwise.numerics.compilation import boxed, call, compiled
 from armwise.numerics.state import Floats, Ints
 
 _FIRST_ROWS = 1024
+_LONGEST_STRIDE = 1 << 21
 
 
 class Core:
@@ -38,13 +40,15 @@ class Core:
         self.totals: dict[int, Floats] = {}
         self.unposted = 0 if self.definition.policy.design == "allocations" else NO_TAG - 1  # the next allocation's tag
         engine, self.state = self.definition.engine(new_ledger(_FIRST_ROWS), rng, roster.slots, len(roster.names))
-        self._attach(engine)
+        box = boxed(engine, self.definition.setup.compiles)
+        self._advance = compiled(steps.advance, box, 0, 0, 0.0, False)
+        self._attach(engine, box)
 
-    def _attach(self, engine: Engine) -> None:
-        box, ledger = boxed(engine, self.definition.setup.compiles), engine.ledger
+    def _attach(self, engine: Engine, box: Engine) -> None:
+        ledger = engine.ledger
         # A memoryview reads and writes one item several times faster than its array.
         views: list[Any] = [column.data for column in ledger]
-        mask, self._advance = len(ledger.arm) - 1, compiled(steps.advance, box, 0, 0, 0.0, False)
+        mask = len(ledger.arm) - 1
         # No call lies between these lines, so Ctrl-C cannot leave them on two different ledgers.
         self.engine, self.box, self.mask = engine, box, mask
         self.arm, self.tag, self.probability, self.time, self.reward, self.told, _, self._arrival = views
@@ -61,12 +65,12 @@ class Core:
         if self.totals:
             self.fold_totals()
         try:
-            self.asked = int(self._advance(self.box, self.heard, asks, clock, stated or self.stated))
+            self.asked = self._advance(self.box, self.heard, asks, clock, stated or self.stated)
         except BaseException:  # Ctrl-C may land between the call and the assignment
             self.asked = int(self.engine.board.now.asked)
             raise
         finally:
-            if self.asked > first and self.tag[first & self.mask] == self.unposted:
+            if self.unposted >= 0 and self.asked > first and self.tag[first & self.mask] == self.unposted:
                 self._log_allocation(first)
         return first
 
@@ -112,7 +116,10 @@ class Core:
 
     def make_room(self, asks: int) -> None:
         if (rows := self.asked + asks - self.floor) > self.mask:
-            self._attach(self.engine._replace(ledger=grown(self.engine.ledger, rows + 1, self.asked, self.heard)))
+            if self.floor == 0:  # rows not yet reached cost no memory, and long strides save copying
+                rows = max(rows, min(8 * self.mask, _LONGEST_STRIDE))
+            engine = self.engine._replace(ledger=grown(self.engine.ledger, rows + 1, self.asked, self.heard))
+            self._attach(engine, boxed(engine, not isinstance(self.box, Unboxed), like=self.box))
 
     def forget(self) -> None:
         """Let go of all that is folded, once it is stored."""
@@ -146,7 +153,8 @@ class Core:
         return self.recent[start - self.first_event : end - self.first_event]
 
     def rows(self, ids: Ints) -> Rows:
-        return Rows(*(getattr(self.engine.ledger, name)[ids & self.mask] for name in Rows._fields))
+        ledger, rows = self.engine.ledger, ids & self.mask
+        return Rows(*[getattr(ledger, name)[rows] for name in Rows._fields])
 
     def splits(self, start: int, end: int) -> list[Event]:
         return [event for event in self.recent if event.split is not None and start <= event.split < end]

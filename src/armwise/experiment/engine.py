@@ -76,7 +76,10 @@ class Engine(NamedTuple):
         self.fold()
 
     def arrive(self, id: int, reward: float) -> None:
-        now, arm = self.board.now, self.places[self.ledger.arm[self.ledger.row(id)]]
+        self.arrive_for(id, self.places[self.ledger.arm[self.ledger.row(id)]], reward)
+
+    def arrive_for(self, id: int, arm: int, reward: float) -> None:
+        now = self.board.now
         now.heard += 1
         now.newest = max(now.newest, id + 1) if self.eager else now.heard
         if arm < 0:

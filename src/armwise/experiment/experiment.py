@@ -1,10 +1,10 @@
 """An experiment whose loop the user runs."""
 
-import math
 import os
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from math import isnan
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -147,13 +147,14 @@ class Experiment:
 
     def tell(self, id: int, reward: Any) -> None:
         """Report a decision's reward. Reporting the same one again does nothing; a different one is an error."""
-        keeper, reward = self._keeper, self.model.check(reward)
+        keeper, model = self._keeper, self.model
+        reward = model.check(reward)
         with keeper.writing:
             core, clock = keeper.core, self._clock()
             if self.reward_window:
                 settling.expire(core, clock)
-            recent = type(id) is int and core.floor <= id < core.asked and not self.model.coded
-            if recent and core.arm[id & core.mask] != SPLIT and math.isnan(core.reward[id & core.mask]):
+            row = id & core.mask if type(id) is int and core.floor <= id < core.asked and not model.coded else -1
+            if row >= 0 and core.arm[row] != SPLIT and isnan(core.reward[row]):
                 core.settle(id, reward, clock)
             else:
                 settling.tell(keeper, [id], np.array([reward]), clock)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any, TypeVar
 
 from armwise.experiment.chances import Chances
@@ -23,7 +24,7 @@ class Keeper:
         self.lock = threading.RLock()
         self._chances = Chances()
 
-    @property
+    @cached_property
     def writing(self) -> AbstractContextManager[Any]:
         return self.lock
 

@@ -31,7 +31,7 @@ def advance(box: Engine, heard: int, asks: int, clock: float, stated: bool) -> i
                 engine.policy.shares(engine.knowledge, board, board.shares)
             now.probability, fresh = board.shares[arm], engine.policy.steady(board)
         engine.record(engine.slots[arm])
-    return now.asked
+    return int(now.asked)
 
 
 def follow(box: Engine, asks: Asks, tells: Tells, first_ask: int, first_tell: int) -> bool:

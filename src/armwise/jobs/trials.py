@@ -108,8 +108,13 @@ def _play(box: Bench, means: Floats, streams: Streams, curve: Floats, end: int) 
     bench = opened(box)
     engine, tide, place = bench.engine, bench.tide, bench.place
     now = engine.board.now
+    unlogged = bench.prompt and engine.eager  # the log would feed only intervals, which no one reads here
     while now.answer < 0 and now.asked < end and not now.exhausted:
-        id, arm = now.asked, engine.decide()
+        id, arm = now.asked, engine.pick()
+        if unlogged:
+            engine.assign(arm)
+        else:
+            engine.record(arm)
         mean, best = bench.truth.mean_now(arm, means[arm]), place.best
         if tide.over > 0:
             position = tide.position(id)
@@ -125,8 +130,8 @@ def _play(box: Bench, means: Floats, streams: Streams, curve: Floats, end: int) 
             row = engine.ledger.row(id)
             bench.held[row], bench.high[row] = reward, engine.reader.reward(arm, reward) > mean
             _deliver_due(box)
-        elif engine.eager:
-            engine.arrive(id, reward)  # folding feeds only intervals, which no one reads here
+        elif unlogged:
+            engine.arrive_for(id, arm, reward)
         else:
             engine.receive(id, reward)
 

@@ -7,7 +7,7 @@ from armwise.errors import ArmwiseError
 from armwise.models.assessor import Assessor, new_assessor
 from armwise.models.bounded import BetaPrior, UnitInterval, beta_pair
 from armwise.models.gains import Coin, Spread
-from armwise.models.model import Model, Scale
+from armwise.models.model import PLAIN, Model, Scale
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,9 @@ class Bernoulli(Model):
 
     def family(self, minimize: bool) -> UnitInterval:
         return UnitInterval(binary=True)
+
+    def check(self, reward: Any) -> float:
+        return float(reward) if type(reward) in PLAIN and (reward == 0 or reward == 1) else super().check(reward)
 
     def allows(self, reward: Any) -> Any:
         return (reward == 0) | (reward == 1)

@@ -15,6 +15,7 @@ from armwise.models.reader import Reader, Rewards
 from armwise.numerics.state import Flags, Floats, Ints
 
 LARGEST_REWARD = 1e75  # sums of cubes stay finite
+PLAIN = frozenset({float, int, bool})
 
 
 class Scale(NamedTuple):
@@ -103,7 +104,7 @@ class Model(ABC):
     def check(self, reward: Any) -> float:
         """Return `reward` as a float, or refuse it."""
         try:
-            value = math.nan if isinstance(reward, (str, bytes)) else float(reward)
+            value = float(reward) if type(reward) in PLAIN or not isinstance(reward, (str, bytes)) else math.nan
         except (TypeError, ValueError, OverflowError):
             value = math.nan
         if not self.allows(value):

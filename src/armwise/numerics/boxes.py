@@ -5,8 +5,10 @@ keeps the Python objects that own the memory alive. Compiled code counts no refe
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
+import numpy as np
 from numba import types
 from numba.core.registry import cpu_target
 from numba.extending import (
@@ -31,13 +33,21 @@ class BoxType(types.Type):  # type: ignore[misc]
         super().__init__(f"Box({contents})")
 
 
-class Box(int):
+class Layout(NamedTuple):
     kind: BoxType
+    words: int
+    store: Callable[[Any, Words], None]
+
+
+class Box(int):
+    layout: Layout
     owners: tuple[Any, Words]
 
-    def __new__(cls, contents: Any, parts: Any, memory: Words) -> Self:
+    def __new__(cls, parts: Any, layout: Layout) -> Self:
+        memory = np.zeros(layout.words, np.uint64)
+        layout.store(parts, memory)
         box = super().__new__(cls, memory.ctypes.data)
-        box.kind, box.owners = _box_type(contents), (parts, memory)
+        box.layout, box.owners = layout, (parts, memory)
         return box
 
 
@@ -45,9 +55,6 @@ class Unboxed(NamedTuple):
     """Stands in for a box where code runs as plain Python."""
 
     parts: Any
-
-
-_box_type = functools.cache(BoxType)
 
 
 def opened(box: T) -> T:
@@ -60,11 +67,10 @@ def store(parts: Any, memory: Words) -> None:
 
 
 @functools.cache
-def size_of(kind: Any) -> int:
-    """In eight-byte words."""
+def layout_of(kind: Any, compiled_store: Callable[[Any, Words], None]) -> Layout:
     context = cpu_target.target_context
     context.refresh()
-    return int(context.get_abi_sizeof(context.get_value_type(kind))) // 8 + 1
+    return Layout(BoxType(kind), int(context.get_abi_sizeof(context.get_value_type(kind))) // 8 + 1, compiled_store)
 
 
 def _writer(typing: Any, parts: Any, address: Any) -> Any:
@@ -80,7 +86,7 @@ def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 _write = intrinsic(_writer)
 register_model(BoxType)(models.OpaqueModel)
-typeof_impl.register(Box)(lambda box, context: box.kind)
+typeof_impl.register(Box)(lambda box, context: box.layout.kind)
 unbox(BoxType)(lambda kind, box, c: NativeValue(c.pyapi.long_as_voidptr(box)))
 type_callable(opened)(lambda context: lambda box: box.contents)
 lower_builtin(opened, BoxType)(_read)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 import platformdirs
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
@@ -39,17 +38,19 @@ def call(function: Callable[..., T], *arguments: Any) -> T:
     return compiled(function, *arguments)(*arguments)
 
 
-def boxed(parts: T, compiles: bool = True) -> T:
+def boxed(parts: T, compiles: bool = True, like: Any = None) -> T:
     """Lay a tree of parts out in memory, so that it crosses as one pointer. The receiver calls `opened`.
 
-    A function whose first argument was boxed with `compiles=False` runs as plain Python.
+    A function whose first argument was boxed with `compiles=False` runs as plain Python. A box that the parts are
+    `like`, with the very same types, saves a millisecond of typing them.
     """
     if numba.config.DISABLE_JIT or not compiles:
         return cast(T, boxes.Unboxed(parts))
+    if isinstance(like, boxes.Box):
+        return cast(T, boxes.Box(parts, like.layout))
     kind = numba.typeof(parts)
-    memory = np.zeros(boxes.size_of(kind), np.uint64)
-    _compile(boxes.store, (kind, numba.typeof(memory)), False)(parts, memory)
-    return cast(T, boxes.Box(kind, parts, memory))
+    store = _compile(boxes.store, (kind, numba.uint64[::1]), False)
+    return cast(T, boxes.Box(parts, boxes.layout_of(kind, store)))
 
 
 @functools.cache

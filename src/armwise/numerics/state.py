@@ -27,7 +27,7 @@ def scalars(layout: type[T], **values: float) -> T:
 
 
 def integers(shape: int | tuple[int, ...], fill: int = 0) -> Ints:
-    return np.full(shape, fill, np.int64)
+    return np.full(shape, fill, np.int64) if fill else np.zeros(shape, np.int64)  # zeros cost nothing until used
 
 
 def packed(parts: T) -> tuple[T, Words]:

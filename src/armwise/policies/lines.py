@@ -57,15 +57,23 @@ class Lines(NamedTuple):
             above = self.rule.value(arm, float(board.pending[arm]), 1.0, posterior)
             self.width[arm] = above - centre if centre < math.inf else 0.0
         self.stale.start, self.stale.end = len(self.tied), 0
-        best, ties = -math.inf, 0
+        best, second, first = -math.inf, -math.inf, 0
         for arm in range(len(self.tied)):  # written so that it compiles without branches
-            index = self.centre[arm] + self.width[arm] * root
-            index = index if board.eligible[arm] else -math.inf
-            ties *= int(index <= best)
-            self.tied[ties] = arm
-            ties += int(index >= best)
+            index = self.line(arm, root, board)
+            lower = best if index > best else index
+            second = lower if lower > second else second
+            first = arm if index > best else first
             best = index if index > best else best
+        self.tied[0], ties = first, 1
+        for arm in range(first + 1, len(self.tied) if second == best else 0):
+            if self.line(arm, root, board) == best:
+                self.tied[ties] = arm
+                ties += 1
         return ties
+
+    def line(self, arm: int, root: float, board: Board) -> float:
+        index: float = self.centre[arm] + self.width[arm] * root
+        return index if board.eligible[arm] else -math.inf
 
 
 def root_indexer(rule: IndexRule, setup: Setup, headroom: float) -> Chooser:
