@@ -133,9 +133,12 @@ def test_reopening_at_any_time_continues_the_same_run(case, tmp_path):
 @each(CASES)
 def test_a_late_reward_goes_to_its_own_arm(case):
     experiment = case.start()
-    first, _ = experiment.ask(eligible=["b"]), experiment.ask(eligible=["c"])
+    first = experiment.ask()
+    experiment.ask(eligible=[arm for arm in experiment.arms if arm != first.arm])
     experiment.tell(first.id, 1)
-    assert experiment.result().table().estimate.dropna().to_dict() == {"b": 1}
+    result = experiment.result()
+    assert result.table().estimate.dropna().to_dict() == {first.arm: 1}
+    assert result.answer == first.arm or case.model.coded
 
 
 @each(LEARNERS, lambda case: not case.model.coded)

@@ -45,7 +45,8 @@ def misled_bettor(epsilon, draws):
     definition = define(3, aw.Best(delta=1e-30, epsilon=epsilon), aw.Bernoulli(), "betting", None, False)
     engine, state = definition.engine(new_ledger(2), rng)
     for id in range(draws):
-        engine.receive(id, float(rng.random() < (0.15, 0.6, 0.4)[engine.decide()]))
+        engine.record(arm := engine.pick())
+        engine.receive(id, float(rng.random() < (0.15, 0.6, 0.4)[arm]))
     return engine, state
 
 
@@ -55,7 +56,7 @@ def misled_bettor(epsilon, draws):
 def test_one_draw_cannot_raise_the_best_arms_expected_wealth(means, epsilon, draws):
     engine, state = misled_bettor(epsilon, draws)
     evidence, board = engine.evidence, engine.board
-    engine.decide()
+    engine.record(engine.pick())
     evidence.review(engine.belief, board)
     tag, saved, before = int(board.now.tag), state.copy(), log_martingale(evidence.wealth, means)
     expected, factors = 0.0, []

@@ -41,12 +41,6 @@ class Engine(NamedTuple):
         now.probability, now.tag = 1.0, NO_TAG
         return now.answer
 
-    def decide(self) -> int:
-        """Choose an arm and record it under the next id."""
-        arm = self.pick()
-        self.record(self.slots[arm])
-        return arm
-
     def record(self, slot: int) -> None:
         now, ledger = self.board.now, self.ledger
         row = ledger.row(now.asked)
@@ -123,17 +117,21 @@ class Engine(NamedTuple):
             now.folded += 1
 
     def best_guess(self) -> int:
-        """Make the answer, or else the best arm that is not ruled out, the leader. This is for a copy of the state."""
+        """Make the answer, or else the best tried arm that is not ruled out, the leader. This is for a copy."""
         board = self.board
         now = board.now
         self.evidence.review(self.belief, board)
         if now.answer >= 0:
             now.leader = now.answer
             return now.leader
-        for arm in range(len(board.out) if board.out[now.leader] else 0):
-            if not board.out[arm] and (board.out[now.leader] or board.estimate[arm] > board.estimate[now.leader]):
+        pulls = self.belief.pulls
+        for arm in range(len(pulls) if board.out[now.leader] or pulls[now.leader] == 0 else 0):
+            if not board.out[arm] and (board.out[now.leader] or self.standing(arm) > self.standing(now.leader)):
                 now.leader = arm
         return now.leader
+
+    def standing(self, arm: int) -> tuple[bool, float, float]:
+        return self.belief.pulls[arm] > 0, self.board.estimate[arm], self.belief.average[arm]
 
     def arrive_totals(self, batch: Belief) -> None:
         for arm in range(len(batch.pulls)):
