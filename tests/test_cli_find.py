@@ -164,3 +164,11 @@ def test_bad_input_gives_one_message_and_leaves_no_file(armwise, line, message):
     assert (code, out, err.count("Error: ")) == (2, "", 1)
     assert message in err.splitlines()[-1]
     assert not Path("log.csv").exists()
+
+
+def test_a_named_search_is_kept_where_the_variable_says(armwise, monkeypatch):
+    line = "find 0.4 0.6 --run 'echo {arm}' --json --budget"
+    monkeypatch.setenv("ARMWISE_STORAGE", "runs.db")
+    armwise(f"{line} 3")
+    assert not Path("runs.db").exists()
+    assert [json.loads(armwise(f"{line} {budget} --name bot")[1])["spent"] for budget in (5, 3)] == [5, 5]

@@ -13,6 +13,7 @@ from armwise.cli.options import given, refuse_unused
 from armwise.cli.output import INTERRUPTED, show, tell_user
 from armwise.cli.replay import ReplayCost
 from armwise.cli.scoring_command import ScoringCommand
+from armwise.cli.stored import located
 from armwise.errors import ArmwiseError
 
 if TYPE_CHECKING:
@@ -78,8 +79,8 @@ def find(
         refuse_unused("when arms are on the command line", arms_file=arms_file)
     if [replay, arms_file, examples].count("-") > 1:
         raise ArmwiseError("Standard input (-) can be read only once. Put the other list or table in a file.")
-    if storage is None:
-        refuse_unused("without --storage", name=name)
+    if name is not None:  # the variable alone would resume one search's scores in the next
+        storage = located(storage)
     settings = given(
         budget=int(budget) if budget is not None and budget.is_integer() else budget,
         max_cost=max_cost,
