@@ -273,3 +273,9 @@ def test_the_guarantee_says_when_the_arms_have_changed():
 def test_a_warm_start_names_the_argument_for_an_unknown_column():
     with pytest.raises(aw.ArmwiseError, match="reward="):
         aw.Experiment(ARMS).warm_start(pd.DataFrame({"arm": ["a"], "clicked": [1]}))
+
+
+def test_the_guarantee_leaves_out_a_bound_that_says_nothing():
+    experiment = aw.Experiment(ARMS, goal=aw.Earn(), seed=0)
+    experiment.tell(experiment.ask().id, 1)
+    assert "trails" not in experiment.result().guarantee

@@ -88,7 +88,7 @@ def _guarantee(core: Core, answer: Any, decided: bool, contenders: int, shortfal
         claim = setup.goal.claim(quoted(answer))
     else:
         claim = f"the best arm is among the {counted(contenders, 'contender')}"
-        if answer is not None and math.isfinite(shortfall):
+        if answer is not None and shortfall < setup.model.limits[1] - setup.model.limits[0]:
             claim += f" and {quoted(answer)} trails it by at most {rounded_up(shortfall):g}"
     scope = f"on these {counted(setup.examples or 0, 'example')} " if setup.exact else ""
     if core.engine.board.now.changed:
