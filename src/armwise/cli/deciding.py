@@ -11,6 +11,7 @@ from typer import Argument, Option
 from armwise.cli import options, stored
 from armwise.cli.options import refuse_unused
 from armwise.errors import ArmwiseError
+from armwise.results.wording import counted
 
 
 def ask(
@@ -59,7 +60,7 @@ def tell(
     with stored.opened(storage, name) as experiment:
         experiment.tell_many(ids, _rewards(experiment.model, rows))
         done = experiment.done
-    text = f"Stored {len(ids):,} reward{'' if len(ids) == 1 else 's'}.{' The experiment is done.' if done else ''}"
+    text = f"Stored {counted(len(ids), 'reward')}.{' The experiment is done.' if done else ''}"
     stored.answer(as_json, {"told": len(ids), "done": done}, text)
 
 

@@ -29,9 +29,7 @@ def bet_on_totals(
     batch: Belief, weights: Floats, standings: Standings, wealth: Wealth, chance: Floats, board: Board
 ) -> None:
     """Settle every arm's bets on the batch."""
-    draws = 0.0
-    for count in batch.pulls:
-        draws += count
+    draws = batch.draws()
     _weigh_opponents(weights, board, chance)
     # The accounts, and the gap at which a gain is made linear, may follow the batch: each bounds the same wealth.
     favourite, others = _likely_leader(batch, standings, board), 0
@@ -140,9 +138,8 @@ def _weigh_opponents(weights: Floats, board: Board, chance: Floats) -> None:
 @kernel
 def _likely_leader(batch: Belief, standings: Standings, board: Board) -> int:
     """The arm that will probably lead once the standings have taken the batch in."""
-    draws, excess = 0.0, 0.0
+    draws, excess = batch.draws(), 0.0
     for arm in range(len(board.out)):
-        draws += batch.pulls[arm]
         excess += batch.pulls[arm] * (batch.average[arm] - board.estimate[arm])
     best, highest = board.now.leader, -math.inf
     for arm in range(len(board.out)):

@@ -41,8 +41,7 @@ class Counts(NamedTuple):
         _try_verdict(self, seen, board)
 
     def weigh_totals(self, batch: Belief, weights: Floats, seen: Belief, board: Board) -> None:
-        for count in batch.pulls:
-            self.last.draws += count
+        self.last.draws += batch.draws()
         self.review(seen, board)
         _try_verdict(self, seen, board)
 

@@ -42,16 +42,16 @@ class Chances:
         if engine.ledger is not core.engine.ledger:
             engine = engine._replace(ledger=core.engine.ledger)
             self._box = boxed(engine, setup.compiles)
-        while (split := call(_replay, self._box, first, end, engine.board.shares)) >= 0:
+        while (split := call(_replay, self._box, first, end)) >= 0:
             for event in core.splits(split, split + 1)[1:]:
                 call(steps.arrive_totals, self._box, core.batch(event.data["table"]))
         self._engine = engine
 
 
-def _replay(box: Engine, first: int, end: int, shares: Floats) -> int:
+def _replay(box: Engine, first: int, end: int) -> int:
     """Follow the log up to id `end`, filling in from `first`. Stop early with the id of any split that arrives."""
     engine = opened(box)
-    now, ledger = engine.board.now, engine.ledger
+    now, ledger, shares = engine.board.now, engine.ledger, engine.board.shares
     fresh = False
     while now.asked < end:
         id = now.asked

@@ -146,14 +146,13 @@ class Engine(NamedTuple):
 
     def fold_totals(self, batch: Belief, weights: Floats) -> None:
         """Learn from the split that `fold` has stopped at."""
-        now, draws = self.board.now, 0.0
+        now = self.board.now
         now.batches += 1
         now.held = now.held and self.ledger.told[self.ledger.row(now.folded)] < now.until
         for arm in range(len(weights)):
             if batch.pulls[arm] > 0:
-                draws += batch.pulls[arm]
                 self.belief.merge(arm, batch.pulls[arm], batch.average[arm], batch.squares[arm])
-        if self.board.now.answer < 0 and draws > 0:
+        if self.board.now.answer < 0 and batch.draws() > 0:
             self.evidence.weigh_totals(batch, weights, self.belief, self.board)
         if not self.eager:
             self.teach_totals(batch)

@@ -70,6 +70,13 @@ class Belief(NamedTuple):
     def favourite(self, guess: int, out: Flags, estimate: Floats) -> int:
         return guess
 
+    def draws(self) -> float:
+        """How many scores there are, of all arms."""
+        total = 0.0
+        for count in self.pulls:
+            total += count
+        return total
+
     def divergence(self, arm: int, mean: float) -> float:
         return self.family.kl(self.pulls[arm], self.average[arm], self.squares[arm], mean)
 

@@ -63,10 +63,7 @@ class Posterior(NamedTuple):
         return self.widen(1.0, score, score, score) or faded
 
     def hear_totals(self, batch: Belief) -> None:
-        draws = 0.0
-        for count in batch.pulls:
-            draws += count
-        self.fade(draws)
+        self.fade(batch.draws())
         for arm in range(len(self.pulls)):
             n, average, squares = batch.pulls[arm], batch.average[arm], batch.squares[arm]
             if n > 0:

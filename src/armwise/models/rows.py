@@ -30,10 +30,7 @@ class Rows(NamedTuple):
         return True
 
     def hear_totals(self, batch: Belief) -> None:
-        draws = 0.0
-        for count in batch.pulls:
-            draws += count
-        self.fade(draws)
+        self.fade(batch.draws())
         for arm in range(len(self.mass)):
             n, average, squares = batch.pulls[arm], batch.average[arm], batch.squares[arm]
             if n > 0:
