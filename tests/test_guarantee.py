@@ -235,6 +235,13 @@ WORST_CASES = {
     "counts": (COINS, {"policies": "top-two"}),
     "counts, clicks first": (COINS, {"policies": "top-two", "delay": (0, 200)}),
     "counts, epsilon": (JUST_OUTSIDE, {"policies": "top-two", "epsilon": 0.1}),
+    "counts, Poisson": (aw.problems.poisson([2, 2, 2.6]), {"epsilon": 0.59}),
+    "counts, exponential": (aw.problems.exponential([1, 1, 1.5]), {"epsilon": 0.49}),
+    "counts, known noise": (aw.problems.gaussian([0, 0, 0.3]), {"policies": "top-two", "epsilon": 0.29}),
+    "counts, unknown noise": (
+        aw.problems.gaussian([0, 0, 0.3]),
+        {"policies": "top-two", "model": aw.Gaussian(), "epsilon": 0.29},
+    ),
 }
 
 
