@@ -246,7 +246,7 @@ def test_compiled_code_chooses_as_plain_python_does(request):
 
 
 def test_a_retry_after_a_snapshot_still_has_no_probability(plain, monkeypatch, tmp_path):
-    monkeypatch.setattr("armwise.experiment.stored.StoredKeeper._interval", lambda _: 1)
+    monkeypatch.setattr("armwise.experiment.storing.stored.StoredKeeper._interval", lambda _: 1)
     experiment = start(SETS["subsets"], storage=tmp_path / "runs.db")
     first = experiment.ask(key="once")
     experiment.tell(first.id, 1)

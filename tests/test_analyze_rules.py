@@ -8,9 +8,9 @@ import pytest
 from scipy import integrate, stats
 
 import armwise as aw
-from armwise.evidence import t_tests
-from armwise.evidence.one_look import Fisher, StudentT, least_odds
-from armwise.evidence.period_bets import PeriodBets
+from armwise.evidence.exports import t_tests
+from armwise.evidence.exports.one_look import Fisher, StudentT, least_odds
+from armwise.evidence.exports.period_bets import PeriodBets
 from armwise.models.cells import Cells
 
 pytestmark = pytest.mark.usefixtures("plain")

@@ -12,7 +12,7 @@ import armwise as aw
 from armwise.board import Setup
 from armwise.cli import app
 from armwise.goals.question import new_rival
-from armwise.models.fit import new_fit
+from armwise.models.features.fit import new_fit
 
 pytestmark = pytest.mark.usefixtures("plain")
 

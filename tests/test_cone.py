@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import armwise as aw
-from armwise.models.cone import new_cone
+from armwise.models.features.cone import new_cone
 from armwise.numerics.compilation import call
 
 

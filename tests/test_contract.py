@@ -13,7 +13,7 @@ import armwise as aw
 from armwise.board import Setup
 from armwise.models.catalog import MODELS as NAMED_MODELS
 from armwise.policies.catalog import POLICIES
-from armwise.policies.row_index import RowStrategy
+from armwise.policies.features.index import RowStrategy
 
 pytestmark = pytest.mark.usefixtures("plain")
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import armwise as aw
-from armwise.jobs import examples as examples_module
+from armwise.jobs.finding import examples as examples_module
 
 MEANS = {"poor": 0.2, "good": 0.8, "fair": 0.4}
 

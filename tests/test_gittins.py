@@ -5,8 +5,8 @@ import pytest
 from scipy import optimize
 
 import armwise as aw
-from armwise.models.laws import BetaLaw
-from armwise.policies.horizon_index import retirement_value
+from armwise.models.independent.laws import BetaLaw
+from armwise.policies.earning.horizon_index import retirement_value
 
 Gittins = aw.policies.Gittins
 TABLE = {  # by full calibration; a row for each b, a column for each a

@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 import armwise as aw
 from armwise.board import Setup, new_board
-from armwise.models.laws import BetaLaw, NormalLaw
+from armwise.models.independent.laws import BetaLaw, NormalLaw
 from armwise.policies.catalog import POLICIES
 
 P = aw.policies

@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso
 import armwise as aw
 from armwise.board import Setup, new_board
 from armwise.policies import ExploreThenCommit, SparseOptimism
-from armwise.policies.commit import exploring
+from armwise.policies.sparse.commit import exploring
 from armwise.server.app import create_app
 
 pytestmark = pytest.mark.usefixtures("plain")
@@ -77,7 +77,7 @@ def test_it_explores_by_the_design_and_states_true_chances(features):
 def test_each_simulated_run_explores_its_own_rows(monkeypatch):
     seen = []
     monkeypatch.setattr(
-        "armwise.policies.commit.exploring", lambda columns: seen.append(columns[0, 0]) or exploring(columns)
+        "armwise.policies.sparse.commit.exploring", lambda columns: seen.append(columns[0, 0]) or exploring(columns)
     )
     aw.simulate(aw.problems.correlated_actions(8, 3), goal=aw.Earn(9), policies="explore-then-commit", runs=3, seed=0)
     assert len(set(seen)) == len(seen) == 3

@@ -7,8 +7,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import armwise as aw
+from armwise.models.independent.laws import BetaLaw, GammaLaw, NormalLaw
 from armwise.models.intervals import intervals
-from armwise.models.laws import BetaLaw, GammaLaw, NormalLaw
 from armwise.numerics.parts import part
 
 pytestmark = pytest.mark.usefixtures("plain")

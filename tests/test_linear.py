@@ -11,7 +11,7 @@ from scipy import optimize, special, stats
 import armwise as aw
 from armwise.policies import GPUCB, OFUL, TSUCB, ConfidenceBall, LinUCB
 from armwise.policies.catalog import POLICIES
-from armwise.policies.row_index import RowStrategy
+from armwise.policies.features.index import RowStrategy
 
 ROWS = np.random.default_rng(0).normal(size=(6, 3))
 THETA = np.array([1.0, -1.0, 0.5])
@@ -25,7 +25,7 @@ PAIRS += [(aw.Linear(), aw.policies.ExploreThenCommit(6)), (aw.Linear(), "sparse
 @pytest.fixture
 def few_draws(plain, monkeypatch):
     monkeypatch.setattr("armwise.models.linear.IDS_DRAWS", 20)
-    monkeypatch.setattr("armwise.policies.row_sampling.SHARE_DRAWS", 20)
+    monkeypatch.setattr("armwise.policies.features.sampling.SHARE_DRAWS", 20)
 
 
 def start(model=KNOWN, policy="auto", rows=ROWS, goal=None, **more):

@@ -7,8 +7,8 @@ import pytest
 from scipy import special
 
 import armwise as aw
+from armwise.models.features.rows import new_survey
 from armwise.models.linear import feature_sizes
-from armwise.models.rows import new_survey
 from armwise.numerics.compilation import call
 
 

@@ -9,9 +9,9 @@ from scipy import optimize
 
 import armwise as aw
 from armwise.cli.outcomes import read_outcome
-from armwise.goals.mdp_proof import fill_intervals, new_audit
+from armwise.goals.mdps.proof import fill_intervals, new_audit
 from armwise.goals.question import new_rival
-from armwise.models.visits import fit
+from armwise.models.mdps.visits import fit
 
 pytestmark = pytest.mark.usefixtures("plain")
 

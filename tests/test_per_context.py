@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import armwise as aw
 from armwise.cli import app
-from armwise.experiment import stored
+from armwise.experiment.storing import stored
 from armwise.server.app import create_app
 
 pytestmark = pytest.mark.usefixtures("plain")

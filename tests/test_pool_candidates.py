@@ -112,7 +112,7 @@ def test_a_long_list_of_few_candidates_is_given_up_soon():
 
 @pytest.mark.parametrize(("share", "k", "noted"), [(0.4, 2, True), (0.4, 1, False), (0, 2, False)])
 def test_a_common_candidate_is_noted_where_it_weakens_the_promise(storage, monkeypatch, share, k, noted):
-    monkeypatch.setattr("armwise.experiment.stored._SNAPSHOT_EVERY", 5)
+    monkeypatch.setattr("armwise.experiment.storing.stored._SNAPSHOT_EVERY", 5)
     pool = aw.Pool(lambda rng: 1.0 if rng.random() < share else rng.random())
     aw.Experiment(pool, goal=aw.TopFraction(0.3, 0.3, k=k), storage=storage, seed=0).ask_many(12)
     assert any("repeated a candidate" in note for note in aw.Experiment.open(storage).result().notes) == noted

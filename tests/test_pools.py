@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 from scipy import optimize, special, stats
 
 import armwise as aw
-from armwise.evidence import pool_bets
+from armwise.evidence.pools import bets as pool_bets
 from armwise.numerics.kl_bounds import kl_upper
 
 pytestmark = pytest.mark.usefixtures("plain")
@@ -168,7 +168,7 @@ def test_a_list_is_drawn_evenly_and_without_repeats():
 
 @pytest.mark.parametrize("settings", [{}, {"policy": "anytime"}, {"policy": "two-stage"}, {"goal": aw.Earn()}], ids=str)
 def test_workers_share_one_run_and_draw_nothing_twice(storage, monkeypatch, settings):
-    monkeypatch.setattr("armwise.experiment.stored._SNAPSHOT_EVERY", 150)
+    monkeypatch.setattr("armwise.experiment.storing.stored._SNAPSHOT_EVERY", 150)
     drawn, settings = [], {"goal": aw.TopFraction(0.3, 0.01, 0.2), "seed": 0} | settings
     pool = aw.Pool(lambda rng: drawn.append(rng.random()) or drawn[-1])
     play(unbroken := aw.Experiment(aw.Pool(uniform), **settings), 24)

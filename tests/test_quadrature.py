@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import armwise as aw
-from armwise.models.quadrature import new_quadrature
+from armwise.models.independent.quadrature import new_quadrature
 from armwise.numerics.compilation import call
 
 

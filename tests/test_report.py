@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import armwise as aw
-from armwise.experiment import timeline
-from armwise.results import charts, progress
+from armwise.experiment.reading import timeline
+from armwise.results.pages import charts, progress
 from armwise.storage.stored_log import StoredLog
 
 pytestmark = pytest.mark.usefixtures("plain")

@@ -12,8 +12,8 @@ import armwise as aw
 from armwise.board import new_board
 from armwise.goals.judge import new_judge
 from armwise.policies import KLLUCB, Game, Racing, SequentialHalving, TopTwo, TrackAndStop, Uniform
-from armwise.policies.game import hedge
-from armwise.policies.kl_lucb import interval_end
+from armwise.policies.questions.game import hedge
+from armwise.policies.questions.kl_lucb import interval_end
 
 pytestmark = pytest.mark.usefixtures("plain")
 

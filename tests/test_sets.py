@@ -9,9 +9,9 @@ from scipy import stats
 
 import armwise as aw
 from armwise.board import Setup, new_board
-from armwise.evidence.book import PROVEN, new_book
 from armwise.evidence.pair_bets import Hunch, bet_on_pair
 from armwise.evidence.round_bets import new_scorecard
+from armwise.evidence.sets.book import PROVEN, new_book
 from armwise.evidence.standings import new_standings
 from armwise.experiment.totals import as_batch
 from armwise.problems import Drift

@@ -96,12 +96,12 @@ def test_the_gap_brackets_what_a_general_optimiser_finds(goal):
 
 def test_poor_shares_are_improved_through_the_closest_rival_alone(monkeypatch):
     exact = aw.plan([0.5, 0.45, 0.43, 0.4], model=aw.Bernoulli())
-    monkeypatch.setattr("armwise.jobs.plan_cuts.Duels", type(None))
+    monkeypatch.setattr("armwise.jobs.planning.cuts.Duels", type(None))
     monkeypatch.setattr(
-        "armwise.jobs.plan_bound.oracle", lambda p, n, *_, **__: Ascent(p, 1, new_rival(n), np.zeros(n))
+        "armwise.jobs.planning.bound.oracle", lambda p, n, *_, **__: Ascent(p, 1, new_rival(n), np.zeros(n))
     )
     assert aw.plan([0.5, 0.45, 0.43, 0.4]).characteristic_time == pytest.approx(exact.characteristic_time, rel=2e-6)
-    monkeypatch.setattr("armwise.jobs.plan_cuts._SECONDS", 0.0)
+    monkeypatch.setattr("armwise.jobs.planning.cuts._SECONDS", 0.0)
     early = aw.plan([0.5, 0.45, 0.43, 0.4])
     assert early.characteristic_time > 1.1 * exact.characteristic_time
     assert early.lower_bound < exact.lower_bound

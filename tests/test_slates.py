@@ -10,8 +10,8 @@ from scipy.special import expit
 
 import armwise as aw
 from armwise.cli import main
-from armwise.policies import dealer
 from armwise.policies.catalog import POLICIES
+from armwise.policies.slates import dealer
 from armwise.server.app import create_app
 
 pytestmark = pytest.mark.usefixtures("plain")
@@ -200,7 +200,7 @@ def test_contexts_get_their_own_order(policy):
     ],
 )
 def test_stored_and_reopened_matches_unbroken(storage, arms, model, cue, goal, monkeypatch):
-    monkeypatch.setattr("armwise.experiment.stored._SNAPSHOT_EVERY", 20)
+    monkeypatch.setattr("armwise.experiment.storing.stored._SNAPSHOT_EVERY", 20)
     unbroken, other = start(arms, model, goal=goal), start(arms, model, goal=goal, storage=storage)
     pays = clicks(), clicks()
     for turn, k in enumerate([1, 2, 3, 5, 3, 2]):

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 import armwise as aw
 from armwise.cli import main
-from armwise.experiment import stored
+from armwise.experiment.storing import stored
 from armwise.models.appraisal import new_appraisal
 from armwise.server.app import create_app
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import special, stats
 
 import armwise as aw
-from armwise.experiment import stored
+from armwise.experiment.storing import stored
 
 pytestmark = pytest.mark.usefixtures("plain")
 

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import armwise as aw
-from armwise.experiment import snapshots, stored
+from armwise.experiment.storing import snapshots, stored
 from armwise.storage import schema
 from armwise.storage.database import Database
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import armwise as aw
-from armwise.experiment import stored
+from armwise.experiment.storing import stored
 from armwise.goals.catalog import Goal
 from armwise.models.model import Model
 from armwise.policies.catalog import POLICIES

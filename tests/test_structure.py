@@ -12,10 +12,10 @@ from armwise.cli import main
 from armwise.models.bounded import UnitInterval
 from armwise.models.events import Positive
 from armwise.models.gaussian import Normal
-from armwise.models.lipschitz import new_lipschitz
-from armwise.models.plane import new_plane
-from armwise.models.structure import FAINT, Points
-from armwise.models.unimodal import new_unimodal
+from armwise.models.shapes.lipschitz import new_lipschitz
+from armwise.models.shapes.plane import new_plane
+from armwise.models.shapes.structure import FAINT, Points
+from armwise.models.shapes.unimodal import new_unimodal
 from armwise.policies import Structured
 
 pytestmark = pytest.mark.usefixtures("plain")

@@ -9,11 +9,11 @@ from scipy import optimize, special, stats
 
 import armwise as aw
 from armwise.goals.question import new_rival
-from armwise.goals.tail_duels import beats
-from armwise.models.atoms import Atoms
-from armwise.models.ranks import Ranks, excess
-from armwise.models.sketch import new_sketch
-from armwise.models.tail import new_tail
+from armwise.goals.tails.duels import beats
+from armwise.models.tails.atoms import Atoms
+from armwise.models.tails.ranks import Ranks, excess
+from armwise.models.tails.sketch import new_sketch
+from armwise.models.tails.values import new_tail
 
 pytestmark = pytest.mark.usefixtures("plain")
 

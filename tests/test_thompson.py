@@ -6,9 +6,9 @@ from scipy import optimize, stats
 
 import armwise as aw
 from armwise.board import Setup, new_board
-from armwise.models.laws import BetaLaw, GammaLaw, NormalLaw
-from armwise.policies import thompson
-from armwise.policies.horizon_index import retirement_value
+from armwise.models.independent.laws import BetaLaw, GammaLaw, NormalLaw
+from armwise.policies.earning import thompson
+from armwise.policies.earning.horizon_index import retirement_value
 
 RATES = np.array([0.5, 0.47, 0.4, 0.33, 0.3, 0.2])
 WORLDS = [

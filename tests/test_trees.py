@@ -215,7 +215,7 @@ def test_a_command_gets_a_path_as_its_arguments():
 
 
 def test_a_plan_of_what_is_left_stops_solving_when_its_time_is_up(monkeypatch):
-    from armwise.jobs.plan_bound import Solver
+    from armwise.jobs.planning.bound import Solver
 
     solves, experiment = [], aw.Experiment(None, goal=aw.BestMove([[0, 1], 2]), model=aw.Bernoulli(), seed=0)
     for turn in range(12):

@@ -11,7 +11,7 @@ from armwise.analysis import chances, splits, tails
 from armwise.analysis.design import Design
 from armwise.analysis.guardrails import Guardrail
 from armwise.board import Setup
-from armwise.evidence.contrast import Contrast
+from armwise.evidence.exports.contrast import Contrast
 from armwise.goals.better_than import BetterThan
 from armwise.goals.duels import Duels
 from armwise.goals.judge import Judge, new_judge

@@ -8,10 +8,10 @@ import numpy as np
 
 from armwise.analysis.chances import floors
 from armwise.errors import ArmwiseError, real_number
-from armwise.evidence.contrast import Contrast, Totals
-from armwise.evidence.one_look import Fisher, StudentT
-from armwise.evidence.period_bets import PeriodBets
-from armwise.evidence.t_tests import SequentialT
+from armwise.evidence.exports.contrast import Contrast, Totals
+from armwise.evidence.exports.one_look import Fisher, StudentT
+from armwise.evidence.exports.period_bets import PeriodBets
+from armwise.evidence.exports.t_tests import SequentialT
 from armwise.models.belief import Belief
 from armwise.models.cells import Cells
 from armwise.models.gaussian import Gaussian

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from armwise.analysis.case import Case
-from armwise.evidence.contrast import Contrast
+from armwise.evidence.exports.contrast import Contrast
 from armwise.results.comparisons import BREACHED, HOLDS, UNDECIDED, Lift, Rail
 
 _ON_CONTROL = 0.1  # the share of δ for the control's own interval, which turns a difference into a share

@@ -8,7 +8,7 @@ from scipy import special
 
 from armwise.analysis.chances import lowest, steady, whole_hours
 from armwise.analysis.design import Design, blocks_of
-from armwise.evidence.contrast import Contrast, Totals
+from armwise.evidence.exports.contrast import Contrast, Totals
 from armwise.numerics.state import Floats
 from armwise.results.health import FAILED, OK, WARNING, Check
 from armwise.results.wording import quoted

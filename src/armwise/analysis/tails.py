@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from armwise.goals.question import Question
-from armwise.goals.tail_duels import TailDuels, beats
+from armwise.goals.tails.duels import TailDuels, beats
 from armwise.models.model import Model
 from armwise.numerics.compilation import call
 from armwise.numerics.state import Floats

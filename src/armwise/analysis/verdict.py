@@ -12,8 +12,8 @@ from armwise.analysis.design import ONCE
 from armwise.analysis.lifts import lifts, rails
 from armwise.analysis.periods import Periods, trend_of
 from armwise.durations import spoken
-from armwise.evidence.contrast import Totals
-from armwise.evidence.one_look import OneLook
+from armwise.evidence.exports.contrast import Totals
+from armwise.evidence.exports.one_look import OneLook
 from armwise.goals.better_than import BetterThan
 from armwise.models.intervals import intervals
 from armwise.numerics.state import Flags

@@ -31,6 +31,6 @@ def read_outcome(line: str, states: tuple[Any, ...]) -> tuple[float, Any]:
 
 def states_of(goal: Any) -> tuple[Any, ...]:
     """None, unless the goal is about an MDP."""
-    from armwise.goals.best_policy import BestMDPPolicy
+    from armwise.goals.mdps.best_policy import BestMDPPolicy
 
     return goal.layout.states if isinstance(goal, BestMDPPolicy) else ()

@@ -91,7 +91,7 @@ def plan(
     aim = make_goal(goal, goal_settings, truth if isinstance(truth, dict) else range(len(truth)), **asking)
     law = options.make_model(model, aim, **scale)
     if isinstance(aim, aw.BestPerContext):
-        from armwise.jobs.plan_case import problem_of
+        from armwise.jobs.planning.case import problem_of
 
         truth = problem_of(truth, law)
     truth = by_context(read_mdp(truth, transitions) if transitions else truth, aim, frequencies)

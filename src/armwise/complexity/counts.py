@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armwise.errors import ArmwiseError, real_number
-from armwise.models.hypotheses import Hypotheses
+from armwise.models.finite.hypotheses import Hypotheses
 from armwise.models.model import LARGEST_REWARD
 from armwise.numerics.state import Floats
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from armwise.complexity.eluder import eluder_dimension
 from armwise.errors import ArmwiseError, real_number, whole_number
-from armwise.models.hypotheses import Hypotheses
-from armwise.models.least_squares import squared_radius
+from armwise.models.finite.hypotheses import Hypotheses
+from armwise.models.finite.least_squares import squared_radius
 
 _LONGEST = 10**15
 _EXTREME = 1e30  # keeps every product of a linear class's settings finite

@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.arms.features import feature_rows
 from armwise.errors import ArmwiseError, real_number, whole_number
-from armwise.policies.commit import exploring, greatest_mean
+from armwise.policies.sparse.commit import exploring, greatest_mean
 from armwise.results.sparse_bounds import SparseBounds
 
 

@@ -8,13 +8,13 @@ from armwise.errors import ArmwiseError
 from armwise.evidence.betting import betting
 from armwise.evidence.contrasts import contrasts
 from armwise.evidence.counts import counts
-from armwise.evidence.heats import METHODS, heats
 from armwise.evidence.paired import paired
-from armwise.evidence.pool_bets import pool_bets
+from armwise.evidence.pools.bets import pool_bets
+from armwise.evidence.pools.heats import METHODS, heats
 from armwise.evidence.rivals import rivals
 from armwise.evidence.rule import Evidence
-from armwise.evidence.set_betting import set_betting
-from armwise.evidence.set_rounds import set_rounds
+from armwise.evidence.sets.betting import set_betting
+from armwise.evidence.sets.rounds import set_rounds
 from armwise.evidence.sides import sides
 from armwise.evidence.watch import watch
 from armwise.goals.above import Above

@@ -15,7 +15,7 @@ from armwise.evidence.standings import hoped
 from armwise.evidence.wealth import Wealth, new_wealth
 from armwise.goals.question import FIT_SHARE
 from armwise.models.belief import Belief
-from armwise.models.fit import Fit, dimensions
+from armwise.models.features.fit import Fit, dimensions
 from armwise.numerics.factor import Factor, add_multiple, dot, fill, new_factor
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars

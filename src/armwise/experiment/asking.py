@@ -10,14 +10,14 @@ import numpy as np
 
 from armwise.errors import ArmwiseError, ConflictError
 from armwise.experiment.core import Core
-from armwise.experiment.drawing import ask_drawing
 from armwise.experiment.keeper import Keeper
+from armwise.experiment.pools.drawing import ask_drawing
 from armwise.experiment.replay import apply
 from armwise.experiment.seeds import rewinding
 from armwise.experiment.splits import ask_among, hand_out_split
 from armwise.log import CANCELLED, SPLIT, Event
 from armwise.numerics.state import Floats, Ints, widened
-from armwise.policies.own import Own
+from armwise.policies.own.policy import Own
 from armwise.results.wording import quoted
 from armwise.scenes.pooled import Pooled
 from armwise.scenes.scene import Cue, Scene, Staging

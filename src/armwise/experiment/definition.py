@@ -14,10 +14,10 @@ from armwise.experiment.engine import Engine
 from armwise.experiment.ledger import Ledger, new_ledger
 from armwise.experiment.seating import positions_for
 from armwise.goals.best import Best
-from armwise.goals.best_policy import BestMDPPolicy
 from armwise.goals.catalog import Goal
 from armwise.goals.earn import Earn
 from armwise.goals.judge import THRESHOLDS
+from armwise.goals.mdps.best_policy import BestMDPPolicy
 from armwise.goals.own_arms import numbered
 from armwise.goals.per_context import BestPerContext
 from armwise.goals.question import Names
@@ -26,7 +26,7 @@ from armwise.models.bounded import Bounded
 from armwise.models.model import Model
 from armwise.numerics.state import Floats, Ints, Words, integers, packed
 from armwise.policies.catalog import resolve
-from armwise.policies.earner import earner
+from armwise.policies.earning.earner import earner
 from armwise.policies.policy import Strategy
 from armwise.scenes.scene import Scene
 from armwise.scenes.segments import Segments
@@ -157,7 +157,7 @@ def define(
 
         return segmented(setup, policy, evidence)
     if isinstance(goal, TopFraction) or setup.scene.pooled:
-        from armwise.experiment.pooling import pooled
+        from armwise.experiment.pools.definition import pooled
 
         return pooled(setup, policy, evidence)
     return settled(Definition, setup, resolve(policy, setup), evidence)

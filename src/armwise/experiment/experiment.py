@@ -12,21 +12,21 @@ import numpy as np
 from armwise.arms.pool_candidates import copied
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment import asking, opening, settling, slates
-from armwise.experiment.best_action import Estimate, estimated, rehearsal
-from armwise.experiment.confidence_set import confidence_set_of
-from armwise.experiment.contextual import coefficients
 from armwise.experiment.core import Core
 from armwise.experiment.decisions import Decision, Decisions, Split
-from armwise.experiment.fitted import confidence_ellipsoid
-from armwise.experiment.inclusion import sparse_posterior
-from armwise.experiment.information import information_of
 from armwise.experiment.keeper import Keeper
+from armwise.experiment.reading.best_action import Estimate, estimated, rehearsal
+from armwise.experiment.reading.confidence_set import confidence_set_of
+from armwise.experiment.reading.contextual import coefficients
+from armwise.experiment.reading.fitted import confidence_ellipsoid
+from armwise.experiment.reading.inclusion import sparse_posterior
+from armwise.experiment.reading.information import information_of
+from armwise.experiment.reading.reversals import Reversals
+from armwise.experiment.reading.verdict import effects_of, history_of, is_done, result_of
 from armwise.experiment.replay import apply
-from armwise.experiment.reversals import Reversals
 from armwise.experiment.seeds import Seeds
-from armwise.experiment.verdict import effects_of, history_of, is_done, result_of
 from armwise.log import CANCELLED, SPLIT, Event
-from armwise.models.ellipsoid import Ellipsoid
+from armwise.models.features.ellipsoid import Ellipsoid
 from armwise.models.positions import MOST_POSITIONS
 from armwise.numerics.state import Ints, widened
 from armwise.results.confidence_set import ConfidenceSet

@@ -9,12 +9,12 @@ from typing import Any
 from armwise.arms.features import Features
 from armwise.durations import seconds, spoken
 from armwise.errors import ArmwiseError, ConflictError, UnknownIdError
-from armwise.experiment import records
 from armwise.experiment.core import Core
 from armwise.experiment.definition import Definition, define
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.roster import Roster
 from armwise.experiment.seeds import Seeds
+from armwise.experiment.storing import records
 from armwise.policies.catalog import budgeted, resolve
 from armwise.results.wording import quoted
 from armwise.scenes import catalog
@@ -46,7 +46,7 @@ def start(request: Request) -> tuple[Keeper, Seeds]:
 
 def resume(request: Request, storage: Any, name: str) -> tuple[Keeper, Seeds]:
     """Open the experiment called `name`. If there is none and the request has arms, create it."""
-    from armwise.experiment.stored import StoredKeeper, generator_text
+    from armwise.experiment.storing.stored import StoredKeeper, generator_text
     from armwise.storage import directory
     from armwise.storage.database import Database
 

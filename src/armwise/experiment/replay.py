@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from armwise.evidence.pool_bets import PoolBets
-from armwise.experiment import damage, steps
+from armwise.evidence.pools.bets import PoolBets
+from armwise.experiment import steps
 from armwise.experiment.core import Core
+from armwise.experiment.storing import damage
 from armwise.log import Asks, Event, Log, Mark, Tells
 from armwise.numerics.compilation import call
-from armwise.policies.betting import adopt, withdraw
+from armwise.policies.questions.betting import adopt, withdraw
 
 _STRETCH = 1 << 16  # asks that are read at a time
 

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import linalg, special
 
 from armwise.board import Setup
-from armwise.models.attention import ADDED, Attention, new_attention
-from armwise.models.contextual import Contextual
-from armwise.models.offered import Offered
-from armwise.models.offsets import new_offsets
+from armwise.models.contexts.belief import Contextual
+from armwise.models.features.offered import Offered
+from armwise.models.features.offsets import new_offsets
+from armwise.models.features.sources import ContextRows, FixedRows, OfferedRows
+from armwise.models.independent.attention import ADDED, Attention, new_attention
 from armwise.models.positions import Positions, Unranked
-from armwise.models.sources import ContextRows, FixedRows, OfferedRows
 
 
 def positions_for(setup: Setup, knowledge: Any) -> Positions:

@@ -13,12 +13,12 @@ from armwise.experiment import asking, steps
 from armwise.experiment.core import Core
 from armwise.experiment.engine import Engine
 from armwise.experiment.keeper import Keeper
-from armwise.models.offered import Offer, Offered
+from armwise.models.features.offered import Offer, Offered
 from armwise.numerics.boxes import opened
 from armwise.numerics.compilation import call, compiled
 from armwise.numerics.state import Flags, Floats, Ints, integers
-from armwise.policies.dealer import Dealer
-from armwise.policies.own import Own
+from armwise.policies.own.policy import Own
+from armwise.policies.slates.dealer import Dealer
 from armwise.scenes.scene import Cue
 
 _FEWEST_POSITIONS = 4  # room is doubled from here, since making it means reading the log again

@@ -9,7 +9,7 @@ from armwise.experiment.core import Core
 from armwise.experiment.replay import apply
 from armwise.goals.shares import oracle
 from armwise.log import SPLIT, Event
-from armwise.models.quadrature import new_quadrature
+from armwise.models.independent.quadrature import new_quadrature
 from armwise.numerics.compilation import call, compiled
 from armwise.numerics.state import Flags, Floats
 

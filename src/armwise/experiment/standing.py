@@ -12,7 +12,7 @@ from armwise.experiment.keeper import Keeper
 from armwise.log import SPLIT
 from armwise.numerics.compilation import compiled
 from armwise.numerics.state import Flags, Floats
-from armwise.policies.dealer import Dealer
+from armwise.policies.slates.dealer import Dealer
 from armwise.scenes.contexts import Contexts
 from armwise.scenes.scene import Cue
 

@@ -7,12 +7,12 @@ from armwise.goals.question import Puzzle
 from armwise.goals.shares import Oracle
 from armwise.log import SPLIT, Asks, Tells
 from armwise.models.belief import Belief
-from armwise.models.quadrature import Quadrature
+from armwise.models.independent.quadrature import Quadrature
 from armwise.numerics.boxes import opened
 from armwise.numerics.factor import fill
 from armwise.numerics.state import Flags, Floats, copy_padded
 from armwise.policies.policy import write_share
-from armwise.policies.sampling import optimal_split
+from armwise.policies.questions.sampling import optimal_split
 
 
 def advance(box: Engine, heard: int, asks: int, clock: float, stated: bool) -> int:

@@ -17,7 +17,7 @@ from armwise.errors import ArmwiseError, real_number
 from armwise.goals.judge import Judge
 from armwise.goals.supposing import hold_means, hold_rows
 from armwise.models.bounded import Bounded
-from armwise.models.fit import new_fit
+from armwise.models.features.fit import new_fit
 from armwise.models.linear import Linear
 from armwise.models.model import Model
 from armwise.numerics.state import Flags, Floats

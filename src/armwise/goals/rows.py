@@ -9,7 +9,7 @@ from armwise.goals.above import Bar
 from armwise.goals.duels import Pairing
 from armwise.goals.judge import Judge
 from armwise.goals.question import Rival
-from armwise.models.fit import ORIGIN, Fit, dimensions
+from armwise.models.features.fit import ORIGIN, Fit, dimensions
 from armwise.numerics.factor import Factor, new_factor, project
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Flags, Floats

@@ -9,10 +9,10 @@ from armwise.analysis.guardrails import guardrails_of
 from armwise.analysis.verdict import with_segments
 from armwise.errors import ArmwiseError
 from armwise.goals.best import Best
-from armwise.goals.best_cvar import BestCVaR
 from armwise.goals.better_than import BetterThan
 from armwise.goals.per_context import BestPerContext
 from armwise.goals.question import Question
+from armwise.goals.tails.best_cvar import BestCVaR
 from armwise.goals.top import Top
 from armwise.models.model import Model
 from armwise.results.analysis import Analysis

@@ -20,7 +20,7 @@ from armwise.models.gaussian import Gaussian
 from armwise.models.linear import Linear, Logistic
 from armwise.models.model import Model
 from armwise.policies.catalog import POLICIES
-from armwise.policies.own import Policy
+from armwise.policies.own.policy import Policy
 from armwise.policies.policy import Strategy
 from armwise.results.backtest import Backtest
 from armwise.results.wording import listed

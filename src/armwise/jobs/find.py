@@ -8,20 +8,20 @@ from typing import Any, Literal
 from armwise.arms.features import read_arms
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.experiment import Experiment, Storage
-from armwise.experiment.pool import Pool
-from armwise.experiment.pooling import for_budget
-from armwise.goals.best_policy import BestMDPPolicy
+from armwise.experiment.pools.definition import for_budget
+from armwise.experiment.pools.pool import Pool
 from armwise.goals.earn import Earn
+from armwise.goals.mdps.best_policy import BestMDPPolicy
 from armwise.goals.per_context import BestPerContext
 from armwise.goals.question import Question
-from armwise.jobs.budget import Budget
-from armwise.jobs.course import Course, StoredCourse, stored_arms
-from armwise.jobs.evaluation import Scorer
-from armwise.jobs.examples import by_position
 from armwise.jobs.executors import executor_of
-from armwise.jobs.interrupt import Interrupt
-from armwise.jobs.progress import live_progress
-from armwise.jobs.search import Search
+from armwise.jobs.finding.budget import Budget
+from armwise.jobs.finding.course import Course, StoredCourse, stored_arms
+from armwise.jobs.finding.evaluation import Scorer
+from armwise.jobs.finding.examples import by_position
+from armwise.jobs.finding.interrupt import Interrupt
+from armwise.jobs.finding.progress import live_progress
+from armwise.jobs.finding.search import Search
 from armwise.models.model import Model
 from armwise.policies.catalog import budgeted
 from armwise.policies.policy import Strategy

@@ -8,12 +8,12 @@ from armwise.errors import ArmwiseError, real_number
 from armwise.experiment.experiment import Experiment
 from armwise.experiment.seeds import Seeds
 from armwise.goals.per_context import BestPerContext
-from armwise.jobs.plan_bound import bound_of, fixed_size
-from armwise.jobs.plan_case import Case, case_of, case_so_far
-from armwise.jobs.plan_contexts import over_contexts
-from armwise.jobs.plan_forecast import from_the_start
-from armwise.jobs.plan_running import what_is_left
-from armwise.jobs.plan_runs import Effort
+from armwise.jobs.planning.bound import bound_of, fixed_size
+from armwise.jobs.planning.case import Case, case_of, case_so_far
+from armwise.jobs.planning.contexts import over_contexts
+from armwise.jobs.planning.forecast import from_the_start
+from armwise.jobs.planning.running import what_is_left
+from armwise.jobs.planning.runs import Effort
 from armwise.results.plan import Plan
 from armwise.results.wording import counted
 from armwise.scenes.segments import Segments

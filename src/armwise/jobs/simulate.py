@@ -6,20 +6,20 @@ from typing import Any
 
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.definition import Definition, define
-from armwise.experiment.pooling import for_budget
+from armwise.experiment.pools.definition import for_budget
 from armwise.experiment.seeds import Seeds
-from armwise.goals.best_policy import BestMDPPolicy
 from armwise.goals.earn import Earn
-from armwise.goals.mdp import read_truth
+from armwise.goals.mdps.best_policy import BestMDPPolicy
+from armwise.goals.mdps.mdp import read_truth
 from armwise.jobs.executors import executor_of
-from armwise.jobs.optimism import oful_bounds
-from armwise.jobs.progress import live_progress
-from armwise.jobs.series import Series
-from armwise.jobs.sparsity import regime_bounds
-from armwise.jobs.trials import Timing
+from armwise.jobs.finding.progress import live_progress
+from armwise.jobs.simulating.optimism import oful_bounds
+from armwise.jobs.simulating.series import Series
+from armwise.jobs.simulating.sparsity import regime_bounds
+from armwise.jobs.simulating.trials import Timing
 from armwise.models.sparse.model import SparseLinear
 from armwise.policies.catalog import budgeted
-from armwise.policies.own import Policy
+from armwise.policies.own.policy import Policy
 from armwise.problems.problem import Problem
 from armwise.results.study import Study, Theory
 

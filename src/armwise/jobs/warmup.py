@@ -9,7 +9,7 @@ import numpy as np
 
 from armwise.errors import ArmwiseError
 from armwise.experiment.experiment import Experiment, Storage
-from armwise.experiment.stored import generator_text
+from armwise.experiment.storing.stored import generator_text
 from armwise.storage import directory
 from armwise.storage.database import Database
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from armwise.errors import ArmwiseError
-from armwise.models.assessor import Assessor, new_assessor
 from armwise.models.bounded import BetaPrior, UnitInterval, beta_pair
-from armwise.models.gains import Coin, Spread
+from armwise.models.independent.assessor import Assessor, new_assessor
+from armwise.models.independent.gains import Coin, Spread
 from armwise.models.model import PLAIN, Model, Scale
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from armwise.errors import real_number
-from armwise.models.assessor import Assessor, new_assessor
-from armwise.models.gains import Coin, Spread
-from armwise.models.laws import BetaLaw
+from armwise.models.independent.assessor import Assessor, new_assessor
+from armwise.models.independent.gains import Coin, Spread
+from armwise.models.independent.laws import BetaLaw
+from armwise.models.independent.posterior import Pool
 from armwise.models.model import LARGEST_REWARD, Model, Scale, prior_pair
-from armwise.models.posterior import Pool
 from armwise.numerics.divergences import bernoulli_divergence, least_growth, log_add, log_beta
 from armwise.numerics.parts import part
 

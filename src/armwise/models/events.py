@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armwise.errors import ArmwiseError, real_number
-from armwise.models.laws import GammaLaw
+from armwise.models.independent.laws import GammaLaw
+from armwise.models.independent.posterior import Pool
 from armwise.models.model import LARGEST_REWARD, Model, prior_pair
-from armwise.models.posterior import Pool
 from armwise.numerics.divergences import log_add
 from armwise.numerics.parts import kernel, part
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from armwise.errors import real_number
-from armwise.models.assessor import Assessor, new_assessor
-from armwise.models.gains import Bell, Spread
-from armwise.models.laws import NormalLaw
+from armwise.models.independent.assessor import Assessor, new_assessor
+from armwise.models.independent.gains import Bell, Spread
+from armwise.models.independent.laws import NormalLaw
+from armwise.models.independent.posterior import Pool
 from armwise.models.model import LARGEST_REWARD, Model, prior_pair
-from armwise.models.posterior import Pool
 from armwise.numerics.parts import kernel, part
 
 _FEWEST = 20  # scores before an estimated variance is used

@@ -12,12 +12,12 @@ from scipy import linalg
 from armwise.errors import ArmwiseError
 from armwise.models.belief import Family
 from armwise.models.bernoulli import Bernoulli
-from armwise.models.contest import RowAppraiser, new_appraiser
+from armwise.models.features.contest import RowAppraiser, new_appraiser
+from armwise.models.features.regression import Regression, new_regression
+from armwise.models.features.rows import Rows, new_survey
 from armwise.models.gaussian import Gaussian
+from armwise.models.independent.posterior import Prior
 from armwise.models.model import Model, Scale
-from armwise.models.posterior import Prior
-from armwise.models.regression import Regression, new_regression
-from armwise.models.rows import Rows, new_survey
 from armwise.numerics.state import Floats
 
 IDS_DRAWS = 1000

@@ -10,7 +10,7 @@ import numpy as np
 from armwise.errors import ArmwiseError, real_number
 from armwise.models.appraisal import Appraiser
 from armwise.models.belief import Belief, Family
-from armwise.models.posterior import Prior, new_posterior
+from armwise.models.independent.posterior import Prior, new_posterior
 from armwise.models.reader import Reader, Rewards
 from armwise.numerics.state import Flags, Floats, Ints
 

@@ -6,13 +6,18 @@ from armwise import policies
 from armwise.board import Setup
 from armwise.errors import ArmwiseError
 from armwise.models.linear import Linear
-from armwise.policies import contextual, optimising, sparse, sparse_contexts  # noqa: F401 - they register variants
-from armwise.policies.design import designer
-from armwise.policies.horizon_index import HorizonIndex
-from armwise.policies.offering import offerer
-from armwise.policies.own import Own, Policy
+from armwise.policies.earning.horizon_index import HorizonIndex
+from armwise.policies.features import (
+    contextual,  # noqa: F401 - they register variants
+    optimising,  # noqa: F401 - they register variants
+)
+from armwise.policies.features.offering import offerer
+from armwise.policies.own.policy import Own, Policy
 from armwise.policies.policy import VARIANTS, Strategy
-from armwise.policies.sampling import compares_pairs, judges_arms
+from armwise.policies.questions.design import designer
+from armwise.policies.questions.sampling import compares_pairs, judges_arms
+from armwise.policies.sparse import contexts as sparse_contexts  # noqa: F401 - they register variants
+from armwise.policies.sparse import rows as sparse  # noqa: F401 - they register variants
 from armwise.scenes.offers import Offers
 
 POLICIES: dict[str, type[Strategy]] = {kind.name: kind for kind in (getattr(policies, name) for name in dir(policies))}

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwise.models.atoms import read_laws
 from armwise.models.bounded import Bounded
 from armwise.models.real import Real
+from armwise.models.tails.atoms import read_laws
 from armwise.numerics.draws import locate
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats, Ints

@@ -8,8 +8,8 @@ import numpy as np
 from armwise.arms.features import MOST_FEATURES, feature_rows
 from armwise.arms.names import MOST_ARMS
 from armwise.errors import ArmwiseError, real_number, whole_number
+from armwise.models.features.logit import sigmoid
 from armwise.models.linear import FeatureModel, Linear, Logistic, feature_sizes
-from armwise.models.logit import sigmoid
 from armwise.numerics.factor import dot, project
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from armwise.errors import ArmwiseError, real_number
-from armwise.models.atoms import atoms
 from armwise.models.bernoulli import Bernoulli
 from armwise.models.bounded import Bounded
 from armwise.models.events import Exponential, Poisson
 from armwise.models.gaussian import Gaussian
 from armwise.models.model import Model
+from armwise.models.tails.atoms import atoms
 from armwise.numerics.divergences import bernoulli_divergence
 from armwise.numerics.state import Floats
 from armwise.problems.drift import Drift, new_tide

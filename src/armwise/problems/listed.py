@@ -6,11 +6,11 @@ import numpy as np
 
 from armwise.arms.names import MOST_ARMS
 from armwise.errors import ArmwiseError, real_number, whole_number
-from armwise.models.coded import frozen
-from armwise.models.hypotheses import Hypotheses
+from armwise.models.finite.coded import frozen
+from armwise.models.finite.hypotheses import Hypotheses
+from armwise.models.finite.search import HIT, LARGER_HIT, MISS, Search, narrowed
+from armwise.models.finite.tabulation import Likelihood
 from armwise.models.model import Model
-from armwise.models.search import HIT, LARGER_HIT, MISS, Search, narrowed
-from armwise.models.tabulation import Likelihood
 from armwise.numerics.draws import locate
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats, Ints, scalars

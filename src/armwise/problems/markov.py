@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armwise.errors import ArmwiseError
-from armwise.goals.mdp import checked_chances
+from armwise.goals.mdps.mdp import checked_chances
 from armwise.models.bernoulli import Bernoulli
 from armwise.numerics.draws import locate
 from armwise.numerics.parts import part

@@ -8,8 +8,8 @@ import numpy as np
 
 from armwise.arms.names import MOST_ARMS
 from armwise.errors import ArmwiseError, real_number, whole_number
+from armwise.models.features.logit import sigmoid
 from armwise.models.linear import Linear, Logistic
-from armwise.models.logit import sigmoid
 from armwise.models.model import Model
 from armwise.models.sparse.model import SparseLinear
 from armwise.numerics.factor import dot

@@ -11,8 +11,8 @@ from armwise.arms.paths import Paths
 from armwise.arms.polytope import Polytope
 from armwise.arms.subsets import Subsets
 from armwise.errors import ArmwiseError, real_number, whole_number
+from armwise.models.features.logit import sigmoid
 from armwise.models.linear import Linear, Logistic
-from armwise.models.logit import sigmoid
 from armwise.numerics.factor import dot
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats

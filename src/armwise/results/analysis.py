@@ -8,7 +8,7 @@ from armwise.goals.better_than import BetterThan
 from armwise.numerics.state import Floats, Ints
 from armwise.results.comparisons import BREACHED, UNDECIDED, Lift, Rail
 from armwise.results.health import FAILED, OK, Check
-from armwise.results.ranking import Ranking
+from armwise.results.pages.ranking import Ranking
 from armwise.results.result import Block, Result, plain
 from armwise.results.wording import counted, joined, label, listed, quoted
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from armwise.goals.best_move import BestMove
-from armwise.goals.best_policy import BestMDPPolicy
+from armwise.goals.mdps.best_policy import BestMDPPolicy
 from armwise.goals.question import Question
+from armwise.goals.trees.best_move import BestMove
 from armwise.results.wording import counted, label, listed, quoted
 
 _SPELLED = 4  # states in a sentence

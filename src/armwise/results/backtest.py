@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from armwise.errors import ArmwiseError
-from armwise.results import backtest_page, backtest_text
+from armwise.results import backtest_text
 from armwise.results.cells import as_text_cell
+from armwise.results.pages import backtest as backtest_page
 from armwise.results.result import plain
 
 if TYPE_CHECKING:

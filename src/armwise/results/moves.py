@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.goals.best_move import BestMove, moves_of
-from armwise.goals.tree import Shape, move_values
+from armwise.goals.trees.best_move import BestMove, moves_of
+from armwise.goals.trees.tree import Shape, move_values
 from armwise.models.intervals import intervals
 from armwise.numerics.state import Ints
 from armwise.results.answers import spelled
-from armwise.results.ranking import Ranking
+from armwise.results.pages.ranking import Ranking
 from armwise.results.wording import counted
 
 

@@ -7,13 +7,13 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.goals.best_policy import BestMDPPolicy
-from armwise.goals.mdp_proof import fill_intervals, new_audit
-from armwise.models.visits import Visits
+from armwise.goals.mdps.best_policy import BestMDPPolicy
+from armwise.goals.mdps.proof import fill_intervals, new_audit
+from armwise.models.mdps.visits import Visits
 from armwise.numerics.compilation import call
 from armwise.numerics.state import Floats
 from armwise.results.answers import spelled
-from armwise.results.ranking import Ranking
+from armwise.results.pages.ranking import Ranking
 from armwise.results.wording import rounded_up
 
 

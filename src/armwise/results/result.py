@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from armwise.results.grids import aligned, html_table
-from armwise.results.ranking import Ranking
+from armwise.results.pages.ranking import Ranking
 from armwise.results.trend import Trend
 from armwise.results.wording import counted, label, percent
 
@@ -101,13 +101,13 @@ class Result:
 
     def to_html(self, *, title: str | None = None) -> str:
         """The report, as one page that needs no network and no JavaScript. `title` names the experiment on it."""
-        from armwise.results import report
+        from armwise.results.pages import report
 
         return report.page(self, title)
 
     def save(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
         """Write the report to an .html file, replacing any that is there."""
-        from armwise.results import report
+        from armwise.results.pages import report
 
         report.save(self, path, title)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise.numerics.state import Ints
-from armwise.results.ranking import Ranking
+from armwise.results.pages.ranking import Ranking
 from armwise.results.wording import counted, label, quoted
 
 _NAMED = 6  # contexts in a sentence

@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.arms.action_set import Optimiser
 from armwise.models.belief import Belief
-from armwise.models.regression import Regression
+from armwise.models.features.regression import Regression
 from armwise.numerics.parts import part
 from armwise.numerics.state import Flags, Floats
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from armwise.arms.features import LARGEST_FEATURE, Features
 from armwise.errors import ArmwiseError
-from armwise.models.contextual import Contextual, arm_traits, new_contextual
-from armwise.models.encoding import MOST_CATEGORIES
+from armwise.models.contexts.belief import Contextual, arm_traits, new_contextual
+from armwise.models.contexts.encoding import MOST_CATEGORIES
 from armwise.models.linear import FeatureModel
 from armwise.models.model import Model
 from armwise.numerics.state import Floats

@@ -11,9 +11,9 @@ from armwise.arms.features import LARGEST_FEATURE, MOST_FEATURES, Features
 from armwise.arms.names import MOST_ARMS
 from armwise.arms.offer import LONGEST_NAME, Listing, name_of, read_offer
 from armwise.errors import ArmwiseError
+from armwise.models.features.offered import Offered, Shelf
 from armwise.models.linear import FeatureModel, feature_sizes
 from armwise.models.model import Model
-from armwise.models.offered import Offered, Shelf
 from armwise.numerics.factor import new_factor
 from armwise.numerics.state import Floats, scalars
 from armwise.scenes.scene import Cue, Scene, Staging, Terms

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from armwise.goals.mdp import Layout
+from armwise.goals.mdps.mdp import Layout
 from armwise.models.model import Model
 from armwise.numerics.state import Floats
 from armwise.scenes.scene import Scene

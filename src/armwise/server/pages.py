@@ -5,7 +5,7 @@ from urllib.parse import quote
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
-from armwise.results.pages import render
+from armwise.results.pages.rendering import render
 from armwise.server.registry import Registry
 from armwise.server.routes import PREFIX
 

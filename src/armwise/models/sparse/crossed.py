@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise.models.belief import Belief
-from armwise.models.encoding import Encoder, new_encoder
+from armwise.models.contexts.encoding import Encoder, new_encoder
 from armwise.models.sparse.chains import Chains
 from armwise.models.sparse.model import SparseLinear
 from armwise.numerics.parts import inlined, kernel, part

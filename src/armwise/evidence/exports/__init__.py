@@ -1,0 +1,1 @@
+"""Rules for the sums of an export. docs/analyzing-rules.md has their proofs."""

@@ -1,0 +1,1 @@
+"""Rules for an answer that is a set of arms."""

@@ -1,0 +1,1 @@
+"""Read results and beliefs off an experiment."""

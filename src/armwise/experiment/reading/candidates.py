@@ -1,0 +1,101 @@
+"""A result on a pool, which shows the candidates that were drawn in place of the slots."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from armwise.experiment.core import Core
+from armwise.goals.top_fraction import TopFraction
+from armwise.numerics.state import Ints
+from armwise.results.pages.ranking import Ranking
+from armwise.results.wording import counted, joined, label, promise, quoted, rounded_up
+from armwise.scenes.pooled import Pooled
+
+_MOST_SPELLED = 6
+_LONGEST_SPELLED = 4000  # characters
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates(Ranking):
+    heading = "candidate"
+
+    @property
+    def named(self) -> NDArray[Any]:
+        return self.names[self.order[:1] if self.setup.goal.single else self.order[self.chosen[self.order]]]
+
+    def in_words(self) -> str:
+        return joined(self.named, "candidate", name=_named)
+
+    def _states(self, arms: Ints) -> NDArray[Any]:
+        states = np.where(self.out[arms], "ruled out", "contender").astype(object)
+        if self.decided:  # they may well be in the top fraction too
+            states[:] = "not needed"
+        if self.decided or self.has_data:
+            states[self.chosen[arms]] = "chosen" if self.decided else "leader"
+        return states
+
+
+def _named(candidate: Any) -> str:
+    return quoted(candidate) if isinstance(candidate, str) else f"candidate {label(candidate)}"
+
+
+def candidates(core: Core, plain: Ranking, bound: float) -> tuple[Candidates, float, str]:
+    """The ranking, the bound on its shortfall, and the guarantee."""
+    setup, scene = plain.setup, plain.setup.scene
+    assert isinstance(scene, Pooled)
+    drawn = np.isin(np.arange(setup.arms), list(scene.drawn))
+    fields: dict[str, Any] = {"setup": replace(setup, arms=len(scene.drawn)), "names": scene.arms(plain.names)}
+    fields |= {"order": plain.order[drawn[plain.order]], "out": plain.out | ~drawn, "chosen": plain.chosen & drawn}
+    ranking = Candidates(**vars(plain) | fields)
+    bound = bound if drawn.all() and not setup.earns else math.inf
+    return ranking, bound, _guarantee(core, scene, ranking, bound)
+
+
+def _needs_rare(core: Core) -> bool:
+    """Whether the proof counts on several good candidates that differ."""
+    goal = core.definition.setup.goal
+    return isinstance(goal, TopFraction) and (goal.k > 1 or core.definition.policy.name == "two-stage")
+
+
+def pool_notes(core: Core, ranking: Ranking) -> list[str]:
+    """A shortened candidate is spelled out, as the user has no list to look it up in."""
+    if not (isinstance(scene := core.definition.setup.scene, Pooled) and isinstance(ranking, Candidates)):
+        return []
+    found, role = [], "a chosen candidate" if ranking.decided else "a leading candidate"
+    if scene.repeats and _needs_rare(core):
+        found.append(
+            f"{scene.repeats:,} of the pool's {scene.repeats + len(scene.drawn):,} draws repeated a candidate, which "
+            "weakens the guarantee. If a few common candidates make up much of the top fraction, an answer "
+            "can lie further down. Draw from a list without repeats to avoid that."
+        )
+    for candidate in ranking.named[:_MOST_SPELLED] if ranking.has_data else ():
+        if isinstance(candidate, str | Mapping) and "..." in label(candidate):
+            text = repr(candidate)
+            found.append(f"In full, {role} is {text[:_LONGEST_SPELLED]}{'...' * (len(text) > _LONGEST_SPELLED)}")
+    return found
+
+
+def _guarantee(core: Core, scene: Pooled, ranking: Candidates, bound: float) -> str:
+    setup, goal = core.definition.setup, core.definition.setup.goal
+    assumed = f"{setup.model.premise}, that {core.definition.rule.assumption(setup, False, True)}"
+    assumed += ", and that candidates are independent draws from the pool"
+    if not isinstance(goal, TopFraction):
+        claim = f"the best of the {counted(len(scene.drawn), 'candidate')} drawn is a contender"
+        return promise(goal.delta, claim, assumed) if scene.drawn else "No candidate has been drawn yet."
+    assumed += ", none of them common" if core.definition.policy.name == "two-stage" else ""
+    scope = f"on these {counted(setup.examples or 0, 'example')} " if setup.exact else ""
+    if ranking.decided:
+        return promise(goal.delta, scope + goal.claim(ranking.in_words()), assumed)
+    if goal.single and bound < (1 if setup.model.bounded else math.inf):
+        gap = rounded_up(bound * abs(setup.model.scale(goal.minimize).unit))
+        return promise(goal.delta, scope + replace(goal, epsilon=max(gap, 0)).claim(ranking.in_words()), assumed)
+    if len(scene.drawn) == setup.arms:
+        return "Nothing is promised yet. The pool has given enough candidates, and they need more rewards."
+    return (
+        f"Nothing is promised yet. A proof takes {counted(setup.arms, 'candidate')}, and "
+        f"the pool has given {len(scene.drawn):,}."
+    )

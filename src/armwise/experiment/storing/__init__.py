@@ -1,0 +1,1 @@
+"""Keep an experiment in a database."""

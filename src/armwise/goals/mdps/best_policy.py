@@ -1,0 +1,115 @@
+"""The question of which policy is best in a small discounted MDP with a simulator."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from armwise.errors import ArmwiseError, real_number
+from armwise.goals.mdps.errors import share_apart
+from armwise.goals.mdps.mdp import Layout, read_layout, read_truth
+from armwise.goals.mdps.proof import FOR_ERRORS, new_audit
+from armwise.goals.mdps.puzzle import Control
+from armwise.goals.own_arms import require_own
+from armwise.goals.question import Names, Question, Union, Wording
+from armwise.goals.supposing import hold_means
+from armwise.models.mdps.process import Process, new_process
+from armwise.models.mdps.visits import Visits, fit, new_visits
+from armwise.models.model import Model
+from armwise.numerics.markov import evaluate, solve
+from armwise.numerics.state import Flags, Floats
+
+_WIDEST = 10_000  # the range of values over that of a reward, past which the proof has no stake small enough
+
+
+@dataclass(frozen=True)
+class BestMDPPolicy(Question):
+    """Name an action for each state, so that from no state can another policy earn more than `epsilon` more.
+
+    `actions` maps each state to a list of its actions, or to their number; a list stands for states 0, 1 and so on. A
+    state with none is terminal, and is worth 0. The arms, listed by `arms`, are (state, action) pairs. An outcome is
+    (reward, next_state). A policy earns the sum of its rewards, each step's worth `discount` times the last's.
+    """
+
+    actions: Any = field(compare=False, repr=False)
+    discount: float
+    layout: Layout = field(init=False)
+
+    rough = (
+        "An MDP's exact characteristic time is not a convex problem. This time and the shares are those of a normal "
+        "approximation to armwise's own rule, and give no lower bound."
+    )
+    states = Wording("best", "likely best", "contender", "ruled out")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "discount", real_number("discount", self.discount, least=0, below=1))
+        object.__setattr__(self, "layout", read_layout(self.actions))
+        object.__setattr__(self, "actions", dict(zip(self.layout.states, self.layout.actions, strict=True)))
+
+    @property
+    def arms(self) -> tuple[Hashable, ...]:
+        return self.layout.pairs
+
+    def check(self, model: Model) -> None:
+        if not (model.independent and model.bounded):
+            raise ArmwiseError(
+                f"BestMDPPolicy needs a range for the rewards, and {model} has none. Use Bounded(low, high)."
+            )
+        if (width := new_audit(self.process(model)).width) > _WIDEST * (1 + 1e-9):
+            raise ArmwiseError(
+                f"With discount={self.discount:g}, values range over {width:,.0f} times the range of a reward, past "
+                f"the limit of {_WIDEST:,}. Lower the discount."
+            )
+
+    def process(self, model: Model) -> Process:
+        rest = model.scale(self.minimize).score(0.0)
+        return new_process(self.layout.owners(), len(self.arms), self.discount, self.size(model, self.epsilon), rest)
+
+    def belief(self, model: Model, arms: int) -> Visits:
+        return new_visits(model.belief(arms, self.minimize), self.process(model))
+
+    def supposing(self, model: Model, truth: Any) -> Visits:
+        """`truth` has, for each arm, its mean reward and the chances of its next states. The two are independent."""
+        means, chances = read_truth(self.layout, truth)
+        seen = hold_means(self.belief(model, len(means)), model, self.minimize, means)
+        seen.squares[:] *= 2.0**50  # so many samples that no gap is too fine for them
+        seen.pulls[:] *= 2.0**50
+        seen.counts[:] = seen.pulls[:, None] * chances
+        seen.totals[:] = seen.average[:, None] * seen.counts
+        fit(seen)
+        return seen  # type: ignore[no-any-return]
+
+    def puzzle(self, model: Model, names: Names) -> Control:
+        require_own(self.arms, names, "pairs of state and action")
+        if tuple(names) != self.arms:
+            raise ArmwiseError("The pairs of state and action must be in the order of the goal's. Pass goal.arms.")
+        return Control(new_audit(self.process(model)), share_apart(len(names), self.delta))
+
+    def union(self, model: Model, names: Names) -> Union:
+        return Union(1 / FOR_ERRORS if self.epsilon else 1.0)
+
+    def correct(self, model: Model, names: Names, scores: Floats, chosen: Flags) -> Flags:
+        """In each row of `scores`, an arm has its mean score and then the chances of its next states."""
+        process, right = self.process(model), np.zeros(len(chosen), bool)
+        solution = process.solution
+        for run, (truth, marked) in enumerate(zip(scores, chosen, strict=True)):
+            process.rewards[: len(truth)], process.chances[: len(truth)] = truth[:, 0], truth[:, 1:]
+            solve(solution, process.chances, process.rewards)
+            best = solution.values.copy()
+            solution.policy[solution.owner[: len(truth)][marked]] = np.flatnonzero(marked)
+            evaluate(solution, process.chances, process.rewards)
+            right[run] = (best - solution.values).max() <= process.epsilon + 1e-9 * np.abs(best).max()
+        return right
+
+    def answer(self, chosen: list[Any]) -> Mapping[Hashable, Hashable]:
+        actions = dict(chosen)
+        return {state: actions[state] for state in self.layout.states if state in actions}
+
+    def claim(self, answer: str) -> str:
+        return f"from no state is any policy's value {self.better}{self.tolerance} than that of taking {answer}"
+
+    def headline(self, answer: str) -> str:
+        aim = f"to be within {self.epsilon:g} of the best," if self.epsilon else "it is best to"
+        return f"{aim} take {answer}"

@@ -1,0 +1,1 @@
+"""The best arm by a quantile or a CVaR."""

@@ -1,0 +1,1 @@
+"""The best move of a game tree."""

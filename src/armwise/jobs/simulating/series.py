@@ -1,0 +1,183 @@
+"""All of one policy's runs, shared among threads or the workers of an executor."""
+
+import queue
+import time
+from concurrent.futures import Executor, as_completed
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from armwise.experiment.definition import Definition
+from armwise.experiment.seeds import Seeds
+from armwise.goals.mdps.best_policy import BestMDPPolicy
+from armwise.jobs.executors import submit
+from armwise.jobs.simulating.trials import Bench, Place, Timing, run_trials
+from armwise.numerics.compilation import boxed, compiled
+from armwise.numerics.state import Floats, Ints, integers, packed, scalars
+from armwise.problems.drift import new_tide
+from armwise.problems.featured import shown
+from armwise.problems.problem import Given, Problem, Stagehand, Truth
+from armwise.results.runs import Earnings, Runs, Verdicts
+
+_SLICES = 32  # runs are seeded in slices, so that results do not depend on how many threads share them
+_LARGEST_SLICE = 64
+_TASKS = 1024  # at most, for an executor
+_BREATH = 0.05  # seconds in compiled code, which cannot hear Ctrl-C, before it should return
+
+
+class Series:
+    def __init__(self, problem: Problem, definition: Definition, timing: Timing, seeds: Seeds, runs: int) -> None:
+        self.bar = None if problem.reservoir is None else problem.reservoir.bar(definition.setup.goal)
+        problem = problem if problem.reservoir is None else problem.reservoir.seated(definition.setup.arms)
+        self.problem, self.timing, self.seeds = problem, timing, seeds
+        self.runs, self.size = runs, min(-(-runs // _SLICES), _LARGEST_SLICE)
+        self.setup = replace(definition.setup, simulated=True)
+        self.definition = replace(definition, setup=self.setup)
+        self.marks = _marks(timing.budget) if self.setup.earns else integers(0)
+        self.curves = np.zeros((runs, len(self.marks)))
+        self.outcomes, self.correct = (
+            integers((runs, 3 if self.setup.goal.single else 3 + problem.arms)),
+            np.zeros(runs, bool),
+        )
+        self.stopped = False
+        self._done: list[float] = []  # by each thread
+
+    @property
+    def done(self) -> float:
+        """Runs so far, with the part of any in hand whose length is known."""
+        return sum(self._done)
+
+    def play(self, n_jobs: int, executor: Executor | None = None) -> Runs:
+        slices = range(-(-self.runs // self.size))
+        if executor is None:
+            self._play_here(slices, n_jobs)
+        else:
+            self._play_elsewhere(slices, n_jobs, executor)
+        if self.setup.earns:
+            return Earnings(self.marks, self.curves, self.setup.earn.discount)
+        samples, answer, decided = self.outcomes[:, :3].T
+        answer = answer if self.setup.goal.single else self.outcomes[:, 3:] == 1
+        return Verdicts(samples, answer, decided == 1, self.correct)
+
+    def _play_here(self, wanted: range, n_jobs: int) -> None:
+        slices: queue.SimpleQueue[int] = queue.SimpleQueue()
+        players = [Player(self) for _ in range(min(n_jobs if self.setup.compiles else 1, len(wanted)))]
+        self._done = [0.0] * len(players)
+        for k in (*wanted, *[-1] * len(players)):
+            slices.put(k)
+        try:
+            Parallel(len(players), require="sharedmem")(
+                delayed(self._work)(player, seat, slices) for seat, player in enumerate(players)
+            )
+        finally:
+            self.stopped = True  # after Ctrl-C or an error, the other threads must not play on
+
+    def _play_elsewhere(self, slices: range, n_jobs: int, executor: Executor) -> None:
+        """A task depends on its slices alone, so one that is run again after its worker died gives the same rows."""
+        recipe, step = (self.problem, self.definition, self.timing, self.seeds, self.runs), -(-len(slices) // _TASKS)
+        tasks = [submit(executor, _task, recipe, slices[k : k + step], n_jobs) for k in slices[::step]]
+        try:
+            for task in as_completed(tasks):
+                rows, (self.curves[rows], self.outcomes[rows], self.correct[rows]) = task.result()
+                self._done.append(len(self.correct[rows]))
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    def _work(self, player: "Player", seat: int, slices: "queue.SimpleQueue[int]") -> None:
+        finished, arms = 0, self.problem.arms
+        with np.errstate(over="ignore"):  # uncompiled, the streams' arithmetic warns that it wraps round
+            while not self.stopped and (k := slices.get()) >= 0:
+                rows = slice(k * self.size, (k + 1) * self.size)
+                luck, runs = self.seeds.world(k), len(self.correct[rows])
+                means = self.problem.means(luck, runs)
+                streams = luck.bit_generator.random_raw((runs, arms + 1))
+                player.begin(k)
+                while not self.stopped and player.place.run < runs:
+                    self._done[seat] = finished + player.advance(means, streams, self.outcomes[rows], self.curves[rows])
+                finished += runs
+                if not self.setup.earns:
+                    self._judge(means, rows)
+                elif self.bar is not None:
+                    self._from_the_bar(means, rows, self.bar)
+
+    def _from_the_bar(self, means: Floats, rows: slice, bar: float) -> None:
+        """On a pool, regret is measured from a quantile, and not from the best of the slots."""
+        goal, sign = self.setup.earn, -1 if self.setup.goal.minimize else 1
+        rounds = (1 - goal.discount**self.marks) / (1 - goal.discount) if goal.discount else self.marks
+        self.curves[rows] -= np.outer((sign * means).max(axis=1) - sign * bar, rounds)
+
+    def _judge(self, means: Floats, rows: slice) -> None:
+        setup, problem, outcomes = self.setup, self.problem, self.outcomes[rows]
+        chosen = outcomes[:, [1]] == np.arange(setup.arms) if setup.goal.single else outcomes[:, 3:] == 1
+        means = means if self.bar is None else np.c_[means, np.full(len(means), self.bar)]
+        scores = setup.model.scale(setup.goal.minimize).score(setup.question.truths(problem.model, problem.laws, means))
+        if isinstance(setup.goal, BestMDPPolicy):
+            scores = np.array([np.c_[row, [chances for _, chances in problem.truth]] for row in scores])
+        self.correct[rows] = setup.question.correct(setup.model, setup.names, scores, chosen)
+
+
+def _task(recipe: tuple[Any, ...], slices: range, n_jobs: int) -> tuple[slice, list[Any]]:
+    series = Series(*recipe)
+    series._play_here(slices, n_jobs)
+    rows = slice(slices.start * series.size, slices.stop * series.size)
+    return rows, [table[rows] for table in (series.curves, series.outcomes, series.correct)]
+
+
+class Player:
+    """One thread's bench."""
+
+    def __init__(self, series: Series) -> None:
+        problem, timing, goal = series.problem, series.timing, series.setup.goal
+        rng, ledger = series.seeds.policy(), series.definition.ledger(timing.most_waiting)
+        world, world_state = packed(problem.world())
+        featured = problem.featured and series.setup.model.featured
+        definition = series.definition.on(shown(world)) if featured else series.definition
+        engine, state = definition.engine(ledger, rng)
+        series.setup.scene.brief(engine.knowledge)
+        self.place, self._now = scalars(Place), engine.board.now
+        bench = Bench(
+            engine,
+            world,
+            truth=world if isinstance(world, Truth) else Given(),
+            hand=world if isinstance(world, Stagehand) else Given(),
+            tide=problem.tide or new_tide(None, problem.arms),
+            timing=timing,
+            prompt=timing.prompt,
+            sign=-1.0 if goal.minimize else 1.0,
+            discount=getattr(goal, "discount", None) or 1.0,
+            marks=np.append(series.marks, -1),
+            held=np.zeros(len(ledger.arm)),
+            high=np.zeros(len(ledger.arm), bool),
+            place=self.place,
+            states=(state, world_state),
+            starts=(state.copy(), world_state.copy()),
+        )
+        self._box, floats = boxed(bench, series.setup.compiles), np.zeros((1, 1))
+        examples = floats, floats.astype(np.uint64), series.outcomes, floats
+        self._run = compiled(run_trials, self._box, *examples, 0, nogil=True)
+        self.engine, self.state, self.start = engine, state, bench.starts[0]
+        self._generator: Any = rng.bit_generator
+        self._first_state = self._generator.state
+        self._asks, self._length = 16, timing.budget if series.setup.earns else np.inf
+
+    def begin(self, k: int) -> None:
+        self._generator.state = self._first_state
+        self._generator.advance(k * 0x9E3779B97F4A7C15F39CC0605CEDC835)  # the step of NumPy's own `jumped`
+        self.place.run = 0
+
+    def advance(self, *arrays: Any, most: int = 2**60) -> float:
+        """Play for about a breath, and say how many of the slice's runs are done."""
+        start, asks = time.perf_counter(), min(self._asks, most)
+        asked = asks - self._run(self._box, *arrays, asks)  # type: ignore[call-arg]
+        pace = max(asked, 1) / max(time.perf_counter() - start, 1e-6)
+        self._asks = int(min(pace * _BREATH, 8 * self._asks)) + 1
+        return float(self.place.run + self.place.begun * self._now.asked / self._length)
+
+
+def _marks(length: int) -> Ints:
+    """Where regret curves have their points: evenly on both a plain and a logarithmic axis."""
+    points = np.r_[np.linspace(0, length, 51), np.geomspace(1, length, 30)].round().astype(np.int64)
+    return np.unique(np.r_[points.clip(1, length), length])

@@ -1,0 +1,1 @@
+"""Regressions for named arms whose rewards depend on a context."""

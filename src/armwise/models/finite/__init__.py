@@ -1,0 +1,1 @@
+"""A finite list of hypotheses, and its exact posterior."""

@@ -1,0 +1,1 @@
+"""What samples say about a Markov decision process."""

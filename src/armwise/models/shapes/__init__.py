@@ -1,0 +1,1 @@
+"""What is known of the means before any reward."""

@@ -1,0 +1,1 @@
+"""Evidence on quantiles and CVaRs."""

@@ -1,0 +1,1 @@
+"""Policies that collect reward from independent arms."""

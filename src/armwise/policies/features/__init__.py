@@ -1,0 +1,1 @@
+"""Policies that collect reward under a regression."""

@@ -1,0 +1,1 @@
+"""Policies for a finite list of hypotheses."""

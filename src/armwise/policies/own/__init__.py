@@ -1,0 +1,1 @@
+"""A user's own policy, and how the engine runs it."""

@@ -1,0 +1,1 @@
+"""Policies for candidates that are too many to try."""

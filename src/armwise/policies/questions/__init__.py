@@ -1,0 +1,1 @@
+"""Policies that settle a question in few samples."""

@@ -1,0 +1,1 @@
+"""Fill several positions at once."""

@@ -1,0 +1,1 @@
+"""Policies for when few features matter."""
