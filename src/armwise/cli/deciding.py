@@ -11,7 +11,7 @@ from typer import Argument, Option
 from armwise.cli import options, stored
 from armwise.cli.features import context_called
 from armwise.cli.options import refuse_unused
-from armwise.cli.outcomes import read_outcome, states_of
+from armwise.cli.outcomes import read_outcome
 from armwise.errors import ArmwiseError
 from armwise.results.wording import counted
 
@@ -69,7 +69,7 @@ def tell(
     rows = [pairs[k : k + 2] for k in range(0, len(pairs), 2)] if pairs else _read_pairs(file or "-")
     ids = [_whole(id) for id, _ in rows]
     with stored.opened(storage, name) as experiment:
-        states = states_of(experiment.goal)
+        states = experiment.goal.next_states
         experiment.tell_many(
             ids, [read_outcome(text, states) for _, text in rows] if states else _rewards(experiment.model, rows)
         )

@@ -44,17 +44,16 @@ def linear_problem(file: str, theta: str | None, noise_sd: float | None) -> Any:
 
 def by_context(problem: Any, goal: Any, frequencies: str | None) -> Any:
     """For best-per-context, take the problem's arms as one context's after another's."""
-    from armwise.goals.per_context import BestPerContext
     from armwise.problems.segmented import divided
 
-    if not isinstance(goal, BestPerContext):
+    if not goal.segments:
         refuse_unused("without --goal best-per-context", frequencies=frequencies)
         return problem
-    return divided(problem, len(goal.contexts), number_list("frequencies", frequencies))
+    return divided(problem, len(goal.segments), number_list("frequencies", frequencies))
 
 
 def context_called(goal: Any, text: str | None) -> Any:
     """A listed context is given as it prints. Any other is JSON."""
-    if text is None or not hasattr(goal, "contexts"):
+    if text is None or not goal.segments:
         return from_json("--context", text)
-    return next((context for context in goal.contexts if str(context) == text), text)
+    return next((context for context in goal.segments if str(context) == text), text)

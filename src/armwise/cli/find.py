@@ -12,7 +12,6 @@ from armwise.cli.features import Features, read_features
 from armwise.cli.goal import GoalName, Settings, make_goal
 from armwise.cli.journal import Score, saving
 from armwise.cli.options import given, refuse_unused
-from armwise.cli.outcomes import states_of
 from armwise.cli.output import INTERRUPTED, show, tell_user
 from armwise.cli.pools import make_pool
 from armwise.cli.replay import ReplayCost
@@ -96,7 +95,7 @@ def find(
     if name is not None:  # the variable alone would resume one search's scores in the next
         storage = located(storage)
     aim = make_goal(goal, goal_settings, delta=delta, epsilon=epsilon, minimize=minimize)
-    if draw is not None and not hasattr(aim, "fraction"):
+    if draw is not None and not aim.of_pool:
         raise ArmwiseError("--draw makes a pool, so ask for its top fraction, as in --goal top-fraction:0.05.")
     settings = given(
         budget=int(budget) if budget is not None and budget.is_integer() else budget,
@@ -112,7 +111,7 @@ def find(
         goal=aim,
         model=options.make_model(model, aim, low=low, high=high, noise_sd=noise_sd),
     )
-    own, states = list(getattr(aim, "arms", ())), states_of(aim)
+    own, states = list(aim.arms), aim.next_states
     if states:
         refuse_unused("on an MDP", replay=replay, max_cost=max_cost, save=save)
     if replay is not None:
@@ -124,7 +123,7 @@ def find(
         table = read_scores(replay, arm=arm_column, example=example_column, score=score_column, arms=names, check=check)
         tell_user(*table.notes)
         with saving(table.score, save) as score:
-            among = make_pool(None, None, table.arms, None) if hasattr(aim, "fraction") else table.arms
+            among = make_pool(None, None, table.arms, None) if aim.of_pool else table.arms
             _search(among, score, settings | {"examples": table.examples}, as_json, table)
     elif run is not None:
         refuse_unused("without --replay", score_column=score_column)
@@ -132,7 +131,7 @@ def find(
             refuse_unused("without --arms-file or --replay", arm_column=arm_column)
         if examples is None:
             refuse_unused("without --examples or --replay", example_column=example_column, exact=exact)
-        if pooled := draw is not None or (hasattr(aim, "fraction") and bool(arms or arms_file)):
+        if pooled := draw is not None or (aim.of_pool and bool(arms or arms_file)):
             names = []
         else:
             names = read_features(features) if features else arms or read_entries(arms_file, "arm", arm_column) or own
@@ -140,7 +139,7 @@ def find(
             raise ArmwiseError("There are no arms. Name them on the command line, or give --arms-file FILE.")
         settings["examples"] = read_entries(examples, "example", example_column) or None
         seconds = DEFAULT_TIMEOUT if timeout is None else timeout
-        contexts = hasattr(settings["goal"], "contexts")
+        contexts = bool(aim.segments)
         command = ScoringCommand(
             run,
             has_examples=examples is not None,

@@ -27,10 +27,3 @@ def read_outcome(line: str, states: tuple[Any, ...]) -> tuple[float, Any]:
         return float(reward), {str(known): known for known in states}.get(state.strip(), state.strip())
     except ValueError:
         raise ArmwiseError(f"{line!r:.200} must be a reward and the next state, as in '0.5 worn'.") from None
-
-
-def states_of(goal: Any) -> tuple[Any, ...]:
-    """None, unless the goal is about an MDP."""
-    from armwise.goals.mdps.best_policy import BestMDPPolicy
-
-    return goal.layout.states if isinstance(goal, BestMDPPolicy) else ()

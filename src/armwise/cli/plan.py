@@ -90,7 +90,7 @@ def plan(
     truth = _read(entries) if baseline is None else _lifted(baseline, lift, 2 if arms is None else arms)
     aim = make_goal(goal, goal_settings, truth if isinstance(truth, dict) else range(len(truth)), **asking)
     law = options.make_model(model, aim, **scale)
-    if isinstance(aim, aw.BestPerContext):
+    if aim.segments:
         from armwise.jobs.planning.case import problem_of
 
         truth = problem_of(truth, law)

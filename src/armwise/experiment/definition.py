@@ -17,11 +17,8 @@ from armwise.goals.best import Best
 from armwise.goals.catalog import Goal
 from armwise.goals.earn import Earn
 from armwise.goals.judge import THRESHOLDS
-from armwise.goals.mdps.best_policy import BestMDPPolicy
 from armwise.goals.own_arms import numbered
-from armwise.goals.per_context import BestPerContext
 from armwise.goals.question import Names
-from armwise.goals.top_fraction import TopFraction
 from armwise.models.bounded import Bounded
 from armwise.models.model import Model
 from armwise.numerics.state import Floats, Ints, Words, integers, packed
@@ -134,12 +131,12 @@ def define(
                 f"Shared examples and evidence rules compare means, and this goal compares the {goal.measure}. Leave "
                 "them out. If you have examples, let each evaluation draw one at random."
             )
-    if isinstance(goal, BestMDPPolicy):
-        if examples is not None or window is not None:
-            raise ArmwiseError(
-                "BestMDPPolicy needs a fresh next state each time. Leave out examples and reward_window."
-            )
-        scene = Transitions(goal.layout)
+        if goal.next_states:
+            if examples is not None or window is not None:
+                raise ArmwiseError(
+                    f"{type(goal).__name__} needs a fresh next state each time. Leave out examples and reward_window."
+                )
+            scene = Transitions(goal)
     if examples is not None:
         examples = whole_number("The number of examples", examples, most=MOST_EXAMPLES)
     if isinstance(goal, Earn) and (examples is not None or evidence is not None):
@@ -150,13 +147,13 @@ def define(
         raise ArmwiseError(
             f"exact=True needs bounds on the scores not yet seen, and {model} has none. Use Bounded(low, high)."
         )
-    names = numbered(arms, getattr(goal, "arms", ())) if isinstance(arms, int) else arms
+    names = numbered(arms, goal.arms) if isinstance(arms, int) else arms
     setup = Setup(len(names), model, goal, examples, bool(exact), window, scene=scene or Scene(), names=names)
-    if isinstance(goal, BestPerContext) or isinstance(scene, Segments):
+    if goal.segments or isinstance(scene, Segments):
         from armwise.experiment.segmented import segmented
 
         return segmented(setup, policy, evidence)
-    if isinstance(goal, TopFraction) or setup.scene.pooled:
+    if goal.of_pool or setup.scene.pooled:
         from armwise.experiment.pools.definition import pooled
 
         return pooled(setup, policy, evidence)

@@ -8,7 +8,6 @@ import numpy as np
 
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.core import Core
-from armwise.goals.above import Above
 from armwise.numerics.state import Floats
 from armwise.tables import ARM, open_table
 from armwise.tables.reader import listing
@@ -21,8 +20,11 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
     most = whole_number("most", most, most=10**12)
     if setup.model.coded:
         raise ArmwiseError(f"{setup.model} takes what is known as its prior, not as a table.")
-    if isinstance(setup.goal, Above):
-        raise ArmwiseError("Above samples each arm until it is settled, so history has nothing to steer. Leave it out.")
+    if setup.goal.separate:
+        raise ArmwiseError(
+            f"{type(setup.goal).__name__} samples each arm until it is settled, so history has nothing to steer. "
+            "Leave it out."
+        )
     if not setup.earns and policy.design == "free":
         raise ArmwiseError(
             f"The policy {policy.name!r} steers by its evidence, which history is not. Leave the warm start out or, "

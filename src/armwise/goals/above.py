@@ -96,7 +96,7 @@ class Above(Question):
 
     threshold: float
 
-    linear = True
+    linear = separate = True
     designs = ("rounds", "free")
     states = Wording("passes", "likely passes", "likely fails", "fails")
 

@@ -48,6 +48,7 @@ class AnyOfTop(Question):
     k: int
     m: int
 
+    spares = True
     states = Wording("in the top", "likely in", "likely not needed", "not needed")
     rough = "The shares are for sparing the arms next to the answer. Other proofs exist, so there is no lower bound."
 

@@ -24,7 +24,14 @@ class Earn:
     half_life: float | None = None
     min_share: float = 0.0
 
+    # So that what is asked of any goal needs no test for this one. See `Question`.
     single: ClassVar[bool] = True
+    of_pool: ClassVar[bool] = False
+    separate: ClassVar[bool] = False
+    spares: ClassVar[bool] = False
+    arms: ClassVar[tuple[()]] = ()
+    segments: ClassVar[tuple[()]] = ()
+    next_states: ClassVar[tuple[()]] = ()
     delta: ClassVar[float] = 0.05  # of the intervals in its results
     epsilon: ClassVar[float] = 0.0
     min_duration: ClassVar[None] = None

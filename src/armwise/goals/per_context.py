@@ -73,6 +73,10 @@ class BestPerContext(Question):
         object.__setattr__(self, "contexts", _checked(self.contexts))
 
     @property
+    def segments(self) -> tuple[Hashable, ...]:
+        return self.contexts
+
+    @property
     def within(self) -> Best:
         """The question that is asked of each context."""
         return Best(self.delta / len(self.contexts), self.epsilon, self.minimize)

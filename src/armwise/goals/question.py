@@ -15,6 +15,7 @@ import numpy as np
 from armwise.durations import seconds
 from armwise.errors import ArmwiseError, real_number
 from armwise.goals.judge import Judge
+from armwise.goals.source import Source, Words
 from armwise.goals.supposing import hold_means, hold_rows
 from armwise.models.bounded import Bounded
 from armwise.models.features.fit import new_fit
@@ -79,16 +80,31 @@ class Question(ABC):
     minimize: bool = False
     min_duration: Any = None
 
-    single: ClassVar[bool] = False  # the answer is the one arm that is left when the others are ruled out
+    # It asks for the arm with the highest `average`, and faster rules for that may replace its puzzle. For any other
+    # answer of one arm, leave this False and override `answer`.
+    single: ClassVar[bool] = False
     designs: ClassVar[tuple[str, ...]] = ("free",)  # of the policies whose evidence can settle it
     linear: ClassVar[bool] = False  # its puzzle is of duels or a `Bar`, so rows of features can answer it
     of_means: ClassVar[bool] = True  # otherwise it needs each reward, and brings its own martingales
+    of_pool: ClassVar[bool] = False  # its arms are drawn from a `Pool`
+    separate: ClassVar[bool] = False  # each arm is judged alone, and not against the others
+    spares: ClassVar[bool] = False  # its duels leave out some arms that may yet be needed
     rough: ClassVar[str] = ""  # if `closest` is an approximation, and so bounds nothing: the note that a plan gives
     states: ClassVar[Wording] = Wording("in", "likely in", "likely out", "out")
 
     @property
     def arms(self) -> tuple[Hashable, ...]:
         """The arms, if the question lists them itself."""
+        return ()
+
+    @property
+    def segments(self) -> tuple[Hashable, ...]:
+        """The contexts, if it is asked of each of them apart."""
+        return ()
+
+    @property
+    def next_states(self) -> tuple[Hashable, ...]:
+        """If an outcome is a reward and one of these, and not a reward alone."""
         return ()
 
     def __post_init__(self) -> None:
@@ -110,7 +126,7 @@ class Question(ABC):
 
     @abstractmethod
     def claim(self, answer: str) -> str:
-        """What a verdict promises, given its arms as a list in words ("" for none)."""
+        """What a verdict promises, given the answer as `spelled` ("" for no arm)."""
 
     @abstractmethod
     def headline(self, answer: str) -> str:
@@ -127,9 +143,21 @@ class Question(ABC):
         """Roughly the evidence that a verdict needs beyond its threshold and its union's rank. For forecasts."""
         return 1.0
 
-    def truths(self, source: Model, laws: Sequence[Any] | None, means: Floats) -> Floats:
-        """What `correct` compares, in the rewards' units, given a problem's model, laws and rows of means."""
-        return means
+    def checked(self, model: Model, outcome: Any) -> Any:
+        """Return an outcome as `tell` takes it, or refuse it."""
+        return model.check(outcome)
+
+    def stated(self, source: Source, means: Floats) -> Any:
+        """What `supposing` is given for a problem with these means, or None if they will do. It may refuse one."""
+        return source.truth
+
+    def true_scores(self, model: Model, source: Source, means: Floats) -> Floats:
+        """What `correct` compares, for a problem with a row of means for each run."""
+        return np.asarray(model.scale(self.minimize).score(means))
+
+    def laws(self, model: Model, truth: Any) -> list[Any]:
+        """Each arm's law under the truth given to `plan`, if its means are not enough to simulate it."""
+        return []
 
     def check(self, model: Model) -> None:
         """Refuse a model that cannot answer the question."""
@@ -164,6 +192,10 @@ class Question(ABC):
     def answer(self, chosen: list[Any]) -> Any:
         """What users get for these arms, which come best first."""
         return chosen[0] if self.single else chosen
+
+    def spelled(self, chosen: list[Any], words: Words) -> str:
+        """The same for `claim` and `headline`."""
+        return words.listed(chosen)
 
     def size(self, model: Model, gap: float) -> float:
         """A gap between rewards, in scores."""

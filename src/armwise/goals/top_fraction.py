@@ -34,6 +34,7 @@ class TopFraction(Question):
     fraction: float
     k: int = 1
 
+    of_pool = True
     rough = "The shares are for finding the best of the candidates drawn. The goal asks for less, so there is no bound."
     states = Wording("chosen", "likely chosen", "likely out", "ruled out")
 

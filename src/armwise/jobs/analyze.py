@@ -10,7 +10,6 @@ from armwise.analysis.verdict import with_segments
 from armwise.errors import ArmwiseError
 from armwise.goals.best import Best
 from armwise.goals.better_than import BetterThan
-from armwise.goals.per_context import BestPerContext
 from armwise.goals.question import Question
 from armwise.goals.tails.best_cvar import BestCVaR
 from armwise.goals.top import Top
@@ -75,7 +74,7 @@ def analyze(
         raise ArmwiseError(f"final must be True or False, not {final!r:.80}.")
     if goal.min_duration is not None and time is None:
         raise ArmwiseError("min_duration needs the time of each row. Give time=.")
-    if goal.arms or isinstance(goal, BestPerContext):
+    if goal.arms or goal.segments:
         remedy = "Use find." if goal.arms else "Give its contexts' column as by=, with the goal Best."
         raise ArmwiseError(f"analyze does not take {type(goal).__name__}. {remedy}")
     tail_model = None

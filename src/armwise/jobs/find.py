@@ -11,8 +11,6 @@ from armwise.experiment.experiment import Experiment, Storage
 from armwise.experiment.pools.definition import for_budget
 from armwise.experiment.pools.pool import Pool
 from armwise.goals.earn import Earn
-from armwise.goals.mdps.best_policy import BestMDPPolicy
-from armwise.goals.per_context import BestPerContext
 from armwise.goals.question import Question
 from armwise.jobs.executors import executor_of
 from armwise.jobs.finding.budget import Budget
@@ -87,7 +85,7 @@ def find(
         raise ArmwiseError(f'on_failure must be "stop" or "worst", not {on_failure!r}.')
     arms = getattr(goal, "arms", ()) if arms is None else arms
     indexed = None if examples is None else by_position(examples)
-    scorer = Scorer(score, arms if isinstance(arms, Mapping) else None, indexed, isinstance(goal, BestPerContext))
+    scorer = Scorer(score, arms if isinstance(arms, Mapping) else None, indexed, bool(getattr(goal, "segments", ())))
     allowance = Budget(budget, max_cost)
     executor = executor_of(executor)
     if executor and inspect.iscoroutinefunction(score):
@@ -110,8 +108,8 @@ def find(
             arms if features or pool else earlier or names, storage=storage, name=name, seed=seed, **settings
         )
         _require_bound(budget, examples, experiment.goal)
-        if on_failure == "worst" and isinstance(experiment.goal, BestMDPPolicy):
-            raise ArmwiseError('A failed call has no next state, so BestMDPPolicy cannot use on_failure="worst".')
+        if on_failure == "worst" and experiment.goal.next_states:
+            raise ArmwiseError('A failed call has no next state, so this goal cannot use on_failure="worst".')
         worst = experiment.model.worst(experiment.goal.minimize) if on_failure == "worst" else None
         objects = {arm: arms[arm] if isinstance(arms, Mapping) else arm for arm in names}
         course = (

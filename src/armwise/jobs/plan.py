@@ -7,7 +7,6 @@ from typing import Any
 from armwise.errors import ArmwiseError, real_number
 from armwise.experiment.experiment import Experiment
 from armwise.experiment.seeds import Seeds
-from armwise.goals.per_context import BestPerContext
 from armwise.jobs.planning.bound import bound_of, fixed_size
 from armwise.jobs.planning.case import Case, case_of, case_so_far
 from armwise.jobs.planning.contexts import over_contexts
@@ -54,7 +53,7 @@ def plan(
     else:
         raise ArmwiseError("An experiment has its own goal, model and policy. Leave those out, or plan from means.")
     setup = case.definition.setup
-    bound = over_contexts(case) if isinstance(setup.goal, BestPerContext) else bound_of(case)
+    bound = over_contexts(case) if setup.goal.segments else bound_of(case)
     question, delta = setup.question, setup.goal.delta
     ranked = sorted(bound.chosen.nonzero()[0].tolist(), key=lambda arm: -case.seen.average[arm])
     price = (1 - 2 * delta) * (math.log1p(-delta) - math.log(delta))  # kl(δ, 1 − δ)

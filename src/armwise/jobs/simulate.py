@@ -9,8 +9,6 @@ from armwise.experiment.definition import Definition, define
 from armwise.experiment.pools.definition import for_budget
 from armwise.experiment.seeds import Seeds
 from armwise.goals.earn import Earn
-from armwise.goals.mdps.best_policy import BestMDPPolicy
-from armwise.goals.mdps.mdp import read_truth
 from armwise.jobs.executors import executor_of
 from armwise.jobs.finding.progress import live_progress
 from armwise.jobs.simulating.optimism import oful_bounds
@@ -91,8 +89,6 @@ def simulate(
         for label, policy in _labelled(policies).items()
     }
     problem = problem.under(model)
-    if isinstance(goal, BestMDPPolicy):
-        read_truth(goal.layout, problem.truth)
     if problem.prompt and not timing.prompt:
         raise ArmwiseError("Each action of this problem builds on the last outcome. Leave out batch and delay.")
     if problem.rewards is not None:

@@ -73,9 +73,9 @@ class Reservoir(NamedTuple):
 
     def bar(self, goal: Any) -> float:
         """The mean that answers or earnings are held to."""
-        if hasattr(goal, "fraction") and self.regret_from is not None:
+        if goal.of_pool and self.regret_from is not None:
             raise ArmwiseError("regret_from is for Earn, and TopFraction has its own fraction. Leave it out.")
-        return self.quantile(getattr(goal, "fraction", self.regret_from or 0.05), goal.minimize)
+        return self.quantile(goal.fraction if goal.of_pool else self.regret_from or 0.05, goal.minimize)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from armwise.goals.trees.best_move import BestMove, moves_of
 from armwise.goals.trees.tree import Shape, move_values
 from armwise.models.intervals import intervals
 from armwise.numerics.state import Ints
-from armwise.results.answers import spelled
 from armwise.results.pages.ranking import Ranking
 from armwise.results.wording import counted
 
@@ -31,9 +30,6 @@ class Moves(Ranking):
 
     def answer(self) -> Any:
         return self.moves[self.ranked[0]]
-
-    def in_words(self) -> str:
-        return spelled(self.setup.question, list(self.names[self.chosen]))
 
     def progress(self) -> str:
         return f"the best move is among the {counted(len(self.contenders()), 'contender')}"

@@ -12,7 +12,6 @@ from armwise.goals.mdps.proof import fill_intervals, new_audit
 from armwise.models.mdps.visits import Visits
 from armwise.numerics.compilation import call
 from armwise.numerics.state import Floats
-from armwise.results.answers import spelled
 from armwise.results.pages.ranking import Ranking
 from armwise.results.wording import rounded_up
 
@@ -23,9 +22,6 @@ class Pairs(Ranking):
     loss: float  # the most that the fitted policy can lose
 
     heading = "pair"
-
-    def in_words(self) -> str:
-        return spelled(self.setup.question, list(self.names[self.chosen]))
 
     def progress(self) -> str:
         claim = "no action that is ruled out is the best in its state"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armwise.results.answers import spelled
+from armwise.results import wording
 from armwise.results.grids import aligned, html_table
 from armwise.results.wording import counted, label, listed, percent
 
@@ -62,7 +62,7 @@ def _headline(plan: "Plan") -> str:
     tail = f"nine times in ten at most {_count(p90)}" if p90 < math.inf else "but the examples may run out"
     if plan.so_far is not None:
         return f"After {so_far}, expect about {_count(median)} more{days}, {tail}."
-    claim = plan._question.headline(spelled(plan._question, plan._chosen))
+    claim = plan._question.headline(plan._question.spelled(plan._chosen, wording))
     return f"Expect about {_count(median)} samples{days}, {tail}, to find: {claim}."
 
 

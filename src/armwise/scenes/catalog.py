@@ -8,7 +8,7 @@ from armwise.arms.features import Features, read_arms
 from armwise.arms.pool_sources import Source
 from armwise.errors import ArmwiseError
 from armwise.goals.earn import Earn
-from armwise.goals.per_context import BestPerContext
+from armwise.goals.question import Question
 from armwise.scenes.fixed import Fixed, Rigid
 from armwise.scenes.offers import Offers
 from armwise.scenes.optimised import KINDS, optimised, restored_set
@@ -37,8 +37,8 @@ def cast_of(arms: Any, model: Any) -> Cast:
 
 
 def first_scene(cast: Cast, model: Any, goal: Any) -> Scene:
-    if isinstance(goal, BestPerContext) and not (cast.scene or cast.features):
-        return Segments(goal.contexts, cast.names)
+    if isinstance(goal, Question) and goal.segments and not (cast.scene or cast.features):
+        return Segments(goal.segments, cast.names)
     if cast.features and not isinstance(goal, Earn):
         return Rigid()
     if getattr(model, "featured", False) and not (cast.scene or cast.features):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from armwise.goals.mdps.mdp import Layout
+from armwise.goals.question import Question
 from armwise.models.model import Model
 from armwise.numerics.state import Floats
 from armwise.scenes.scene import Scene
@@ -18,8 +18,9 @@ class Transitions(Scene):
     rigid = "Under BestMDPPolicy every pair of state and action is needed throughout."
     misfit = "cannot answer BestMDPPolicy"
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, goal: Question) -> None:
+        self.goal = goal
+        self.numbers = {state: number for number, state in enumerate(goal.next_states, 1)}
 
     @property
     def items(self) -> int:
@@ -29,9 +30,10 @@ class Transitions(Scene):
         return "top-two"
 
     def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
-        table = np.array([self.layout.outcome(model, outcome) for outcome in rewards], float).reshape(-1, 2)
+        outcomes = (self.goal.checked(model, outcome) for outcome in rewards)
+        table = np.array([(reward, self.numbers[state]) for reward, state in outcomes], float).reshape(-1, 2)
         return table[:, 0], table[:, 1:]
 
     def columns(self, details: Floats, items: Floats) -> dict[str, Any]:
-        states = np.fromiter((None, *self.layout.states), object)
+        states = np.fromiter((None, *self.goal.next_states), object)
         return {"next_state": states[np.nan_to_num(items[:, 0]).astype(int)]}

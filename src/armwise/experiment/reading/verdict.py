@@ -20,16 +20,11 @@ from armwise.experiment.reading.notes import notes
 from armwise.experiment.reading.reversals import Reversals
 from armwise.experiment.reading.timeline import trend_of
 from armwise.experiment.seating import effect_columns
-from armwise.goals.any_of_top import AnyOfTop
-from armwise.goals.better_than import BetterThan
-from armwise.goals.mdps.best_policy import BestMDPPolicy
-from armwise.goals.trees.best_move import BestMove
 from armwise.numerics.compilation import call
 from armwise.numerics.state import Ints, packed
+from armwise.results.answers import tabulated
 from armwise.results.history import History
-from armwise.results.moves import by_move
 from armwise.results.pages.ranking import Ranking
-from armwise.results.pairs import by_pair
 from armwise.results.result import Result
 from armwise.results.segments import by_context
 from armwise.results.wording import counted, promise, quoted, rounded_up
@@ -87,10 +82,8 @@ def result_of(keeper: Keeper, order: Ints | None, reversals: Reversals) -> Resul
         ranking, guess, bound = fitted(core, ranking)
     elif setup.model.featured:
         ranking = bounded_by_fit(core, ranking)
-    elif isinstance(setup.goal, BestMove):
-        ranking = by_move(setup.goal, ranking)
-    elif isinstance(setup.goal, BestMDPPolicy):
-        ranking = by_pair(setup.goal, ranking)
+    else:
+        ranking = tabulated(setup.goal, ranking)
     low, high = setup.model.limits
     bound = min(bound * abs(scale.unit), high - low if setup.model.bounded else math.inf)
     shortfall = setup.goal.epsilon if decided else ranking.shortfall(bound)
@@ -116,15 +109,12 @@ def _ranking(core: Core, names: NDArray[Any], guess: int, decided: bool) -> Rank
     setup, board, belief = core.definition.setup, core.engine.board, core.engine.belief
     single, leads = setup.goal.single, np.arange(setup.arms) == guess
     chosen = leads if single else board.chosen.copy()
-    # An arm that `AnyOfTop` spares is in no duel, so before the verdict no arm is known not to be needed.
-    unsettled = ~chosen & (isinstance(setup.goal, AnyOfTop) and not decided)
+    unsettled = ~chosen & (setup.goal.spares and not decided)  # an arm that is in no duel may yet be needed
     out = ~chosen & ~unsettled & (board.out | (decided and setup.goal.epsilon == 0))
     order = np.lexsort((-belief.average, -board.estimate, belief.pulls == 0, out, ~chosen))
     heard = core.engine.knowledge.moments if setup.earns else belief
     estimate = np.where(heard.pulls > 0, heard.average, np.nan)
     doubted = board.open | unsettled
-    if isinstance(setup.goal, BetterThan):  # the control is still sampled, but has no place to prove
-        doubted[setup.goal.place(setup.names)] = False
     samples, snapshot = board.received.copy(), packed(belief)[0]
     return Ranking(setup, names, order, out, chosen, doubted, decided, samples, estimate, snapshot)
 

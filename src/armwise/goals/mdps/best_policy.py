@@ -13,6 +13,7 @@ from armwise.goals.mdps.proof import FOR_ERRORS, new_audit
 from armwise.goals.mdps.puzzle import Control
 from armwise.goals.own_arms import require_own
 from armwise.goals.question import Names, Question, Union, Wording
+from armwise.goals.source import Source, Words
 from armwise.goals.supposing import hold_means
 from armwise.models.mdps.process import Process, new_process
 from armwise.models.mdps.visits import Visits, fit, new_visits
@@ -20,6 +21,7 @@ from armwise.models.model import Model
 from armwise.numerics.markov import evaluate, solve
 from armwise.numerics.state import Flags, Floats
 
+_SPELLED = 4  # states in a sentence
 _WIDEST = 10_000  # the range of values over that of a reward, past which the proof has no stake small enough
 
 
@@ -51,6 +53,15 @@ class BestMDPPolicy(Question):
     @property
     def arms(self) -> tuple[Hashable, ...]:
         return self.layout.pairs
+
+    @property
+    def next_states(self) -> tuple[Hashable, ...]:
+        return self.layout.states
+
+    def checked(self, model: Model, outcome: Any) -> tuple[float, Hashable]:
+        if not isinstance(outcome, tuple | list | np.ndarray) or getattr(outcome, "ndim", 1) != 1 or len(outcome) != 2:
+            raise ArmwiseError(f"Under BestMDPPolicy an outcome is a pair (reward, next_state), not {outcome!r:.80}.")
+        return model.check(outcome[0]), self.layout.states[self.layout.place(outcome[1])]
 
     def check(self, model: Model) -> None:
         if not (model.independent and model.bounded):
@@ -90,8 +101,12 @@ class BestMDPPolicy(Question):
     def union(self, model: Model, names: Names) -> Union:
         return Union(1 / FOR_ERRORS if self.epsilon else 1.0)
 
+    def true_scores(self, model: Model, source: Source, means: Floats) -> Floats:
+        """In each run, an arm has its mean score and then the chances of its next states."""
+        chances = read_truth(self.layout, source.truth)[1]
+        return np.array([np.c_[row, chances] for row in super().true_scores(model, source, means)])
+
     def correct(self, model: Model, names: Names, scores: Floats, chosen: Flags) -> Flags:
-        """In each row of `scores`, an arm has its mean score and then the chances of its next states."""
         process, right = self.process(model), np.zeros(len(chosen), bool)
         solution = process.solution
         for run, (truth, marked) in enumerate(zip(scores, chosen, strict=True)):
@@ -106,6 +121,14 @@ class BestMDPPolicy(Question):
     def answer(self, chosen: list[Any]) -> Mapping[Hashable, Hashable]:
         actions = dict(chosen)
         return {state: actions[state] for state in self.layout.states if state in actions}
+
+    def spelled(self, chosen: list[Any], words: Words) -> str:
+        taken = self.answer(chosen).items()
+        steps = [f"{words.label(repr(action))} in state {words.label(repr(state))}" for state, action in taken]
+        if len(steps) > _SPELLED:
+            steps[_SPELLED:] = [f"the answer's actions in {words.counted(len(steps) - _SPELLED, 'more state')}"]
+        *first, last = steps
+        return f"{', '.join(first)} and {last}" if first else last
 
     def claim(self, answer: str) -> str:
         return f"from no state is any policy's value {self.better}{self.tolerance} than that of taking {answer}"

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from armwise.errors import ArmwiseError, whole_number
-from armwise.models.model import Model
 from armwise.numerics.state import Floats, Ints
 
 MOST_STATES = 100
@@ -41,12 +40,6 @@ class Layout:
                 f"The next state {state!r:.80} is not one of {list(self.states)!r:.200}. List every state in the "
                 "goal's actions, a terminal one with none."
             ) from None
-
-    def outcome(self, model: Model, outcome: Any) -> tuple[float, int]:
-        """The reward, and the next state counted from 1."""
-        if not isinstance(outcome, tuple | list | np.ndarray) or getattr(outcome, "ndim", 1) != 1 or len(outcome) != 2:
-            raise ArmwiseError(f"Under BestMDPPolicy an outcome is a pair (reward, next_state), not {outcome!r:.80}.")
-        return model.check(outcome[0]), 1 + self.place(outcome[1])
 
     def owners(self) -> Ints:
         """The state of each pair, and then the terminal states."""

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from armwise.errors import ArmwiseError, real_number
 from armwise.goals.question import Names, Question, Union
+from armwise.goals.source import Source
 from armwise.goals.supposing import hold_means
 from armwise.goals.tails.duels import TailDuels
 from armwise.goals.top import none_left_out
@@ -66,14 +66,15 @@ class TailQuestion(Question):
         sds = np.sqrt(held.squares / held.pulls)
         return read_laws([member(model, mean, sd) for mean, sd in zip(held.average, sds, strict=True)])
 
-    def stated(self, source: Model, laws: Sequence[Any] | None, means: Floats) -> list[Any]:
-        """The laws of a problem with this model and these means."""
-        return list(laws or (member(self._family(source), mean) for mean in means))
+    def stated(self, source: Source, means: Floats) -> list[Any]:
+        return list(source.laws or (member(self._family(source.model), mean) for mean in means))
 
-    def truths(self, source: Model, laws: Sequence[Any] | None, means: Floats) -> Floats:
-        if laws is None:
-            return self.of_family(self._family(source), means)
-        return np.tile([self.of_law(law) for law in laws], (len(means), 1))
+    def true_scores(self, model: Model, source: Source, means: Floats) -> Floats:
+        if source.laws is None:
+            values = self.of_family(self._family(source.model), means)
+        else:
+            values = np.tile([self.of_law(law) for law in source.laws], (len(means), 1))
+        return super().true_scores(model, source, values)
 
     def _family(self, source: Model) -> Model:
         if not isinstance(source, FAMILIES):

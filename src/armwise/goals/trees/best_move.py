@@ -11,6 +11,7 @@ from armwise.errors import ArmwiseError
 from armwise.goals.judge import Judge
 from armwise.goals.own_arms import require_own
 from armwise.goals.question import Names, Puzzle, Question, Rival, Union, slack
+from armwise.goals.source import Words
 from armwise.goals.trees.probe import Probe, redirect
 from armwise.goals.trees.proof import Claim, Proof, largest_certificate, refutes
 from armwise.goals.trees.rival import Search, closest_rival, new_search
@@ -157,6 +158,9 @@ class BestMove(Question):
 
     def answer(self, chosen: list[Any]) -> Any:
         return self.layout.moves[self.layout.parents[: self.layout.leaves[chosen[0]] + 1].count(-1) - 1]
+
+    def spelled(self, chosen: list[Any], words: Words) -> str:
+        return words.quoted(move) if isinstance(move := self.answer(chosen), str) else f"move {words.label(move)}"
 
     def claim(self, answer: str) -> str:
         return f"no move's minimax value is {self.better} than that of {answer}{self.tolerance}"

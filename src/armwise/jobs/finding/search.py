@@ -4,11 +4,11 @@ import asyncio
 import dataclasses
 from collections import deque
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, cast
 
 from armwise.errors import ArmwiseError, PoolError
 from armwise.experiment.decisions import Decision
-from armwise.goals.mdps.best_policy import BestMDPPolicy
+from armwise.goals.question import Question
 from armwise.jobs.finding.course import Course
 from armwise.jobs.finding.evaluation import EvaluationError, Scorer, describe_error, describe_value, split_cost
 from armwise.jobs.finding.interrupt import Interrupt
@@ -146,12 +146,10 @@ class Search:
             if self._budget.max_cost is not None:
                 reward, cost = split_cost(value)
                 within_max_cost = self._budget.settle(cost)
-            if isinstance(goal := self._experiment.goal, BestMDPPolicy):
-                goal.layout.outcome(self._experiment.model, reward)
-            elif isinstance(value, tuple) and self._budget.max_cost is None:
+            goal = cast(Question, self._experiment.goal)
+            if isinstance(value, tuple) and self._budget.max_cost is None and not goal.next_states:
                 raise ArmwiseError("Return one number, or pass max_cost to return (reward, cost).")
-            else:
-                reward = self._experiment.model.check(reward)
+            reward = goal.checked(self._experiment.model, reward)
         except ArmwiseError as error:
             self._failures += 1
             self._refuse(decision, value, str(error))

@@ -16,8 +16,7 @@ from armwise.experiment.definition import Definition, define
 from armwise.experiment.experiment import Experiment
 from armwise.experiment.pools.definition import PoolDefinition
 from armwise.goals.earn import Earn
-from armwise.goals.per_context import BestPerContext
-from armwise.goals.tails.question import TailQuestion
+from armwise.goals.question import Question
 from armwise.log import CANCELLED
 from armwise.models.belief import Belief
 from armwise.models.model import Model
@@ -81,7 +80,7 @@ def case_of(truth: Any, goal: Any, model: Any, policy: Any) -> Case:
             f"not {truth!r:.80}."
         )
     entries = list(islice((entry for _, entry in truth.items()) if named else truth, MOST_ARMS + 1))  # type: ignore[attr-defined]
-    if isinstance(goal, BestPerContext):
+    if isinstance(goal, Question) and goal.segments:
         return _of_table(truth, goal, model, policy)
     names = arm_names(truth.keys() if named else range(len(entries)))  # type: ignore[attr-defined]
     definition = define(names if named else len(names), goal, model, policy, None, False)
@@ -92,16 +91,16 @@ def case_of(truth: Any, goal: Any, model: Any, policy: Any) -> Case:
     if case.plain:
         means = np.clip(model.scale(definition.setup.goal.minimize).reward(case.seen.average), *model.limits)
         return dataclasses.replace(case, problem=supposed(model, means, case.sds))
-    if isinstance(question := definition.setup.question, TailQuestion):
-        return dataclasses.replace(case, problem=distributions(question.laws(model, entries)))
+    if laws := definition.setup.question.laws(model, entries):
+        return dataclasses.replace(case, problem=distributions(laws))
     if model.independent and all(isinstance(entry, numbers.Real) for entry in entries):
         return dataclasses.replace(case, problem=supposed(model, np.array(entries, float), None))
     return case
 
 
-def _of_table(rows: Any, goal: BestPerContext, model: Any, policy: Any) -> Case:
+def _of_table(rows: Any, goal: Question, model: Any, policy: Any) -> Case:
     """A row of means for each context, in the goal's order."""
-    table = numbers_of("For BestPerContext, the means", rows, 2)
+    table = numbers_of(f"For {type(goal).__name__}, the means", rows, 2)
     flat = problem_of(table.ravel().tolist(), model)
     return _of_problem(divided(flat, len(table)), goal, flat.model, policy)
 
@@ -123,10 +122,8 @@ def _of_problem(problem: Problem, goal: Any, model: Any, policy: Any) -> Case:
         raise ArmwiseError("This problem's means are drawn anew or drift, and a plan needs fixed ones. Use simulate.")
     if problem.featured and model.featured:
         definition = definition.on(shown(world))
-    question, model, truth = definition.setup.question, definition.setup.model, problem.truth
-    if isinstance(question, TailQuestion):
-        truth = question.stated(problem.model, problem.laws, means)
-    elif truth is None:
+    question, model = definition.setup.question, definition.setup.model
+    if (truth := question.stated(problem, means)) is None:
         sds = _sds(problem, means) if model.independent and _leaves_spread(model) else None
         truth = means.tolist() if sds is None else list(zip(means.tolist(), sds.tolist(), strict=True))
     return Case(definition, question.supposing(model, truth), problem=problem)

@@ -11,7 +11,6 @@ from joblib import Parallel, delayed
 
 from armwise.experiment.definition import Definition
 from armwise.experiment.seeds import Seeds
-from armwise.goals.mdps.best_policy import BestMDPPolicy
 from armwise.jobs.executors import submit
 from armwise.jobs.simulating.trials import Bench, Place, Timing, run_trials
 from armwise.numerics.compilation import boxed, compiled
@@ -41,6 +40,8 @@ class Series:
             integers((runs, 3 if self.setup.goal.single else 3 + problem.arms)),
             np.zeros(runs, bool),
         )
+        if not self.setup.earns:  # refuse a problem that cannot be judged before any run is spent on it
+            self.setup.question.true_scores(self.setup.model, problem, problem.means(seeds.world(0), 1))
         self.stopped = False
         self._done: list[float] = []  # by each thread
 
@@ -113,9 +114,7 @@ class Series:
         setup, problem, outcomes = self.setup, self.problem, self.outcomes[rows]
         chosen = outcomes[:, [1]] == np.arange(setup.arms) if setup.goal.single else outcomes[:, 3:] == 1
         means = means if self.bar is None else np.c_[means, np.full(len(means), self.bar)]
-        scores = setup.model.scale(setup.goal.minimize).score(setup.question.truths(problem.model, problem.laws, means))
-        if isinstance(setup.goal, BestMDPPolicy):
-            scores = np.array([np.c_[row, [chances for _, chances in problem.truth]] for row in scores])
+        scores = setup.question.true_scores(setup.model, problem, means)
         self.correct[rows] = setup.question.correct(setup.model, setup.names, scores, chosen)
 
 

@@ -10,7 +10,8 @@ from armwise.board import Setup
 from armwise.models.belief import Belief
 from armwise.models.intervals import intervals
 from armwise.numerics.state import Flags, Floats, Ints
-from armwise.results.wording import counted, listed
+from armwise.results import wording
+from armwise.results.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,8 @@ class Ranking:
         return self.setup.question.answer(list(self.names[self.order[self.chosen[self.order]]]))
 
     def in_words(self) -> str:
-        return listed(self.names[self.order[:1] if self.setup.goal.single else self.order[self.chosen[self.order]]])
+        chosen = list(self.names[self.order[:1] if self.setup.goal.single else self.order[self.chosen[self.order]]])
+        return wording.listed(chosen) if self.setup.earns else self.setup.question.spelled(chosen, wording)
 
     @property
     def doubted(self) -> Flags:
