@@ -1,4 +1,4 @@
-"""The note that the two leading arms traded places."""
+"""The note that two arms traded places."""
 
 import re
 import timeit
@@ -80,3 +80,33 @@ def test_a_result_does_not_read_a_long_ledger_again():
     short, long = (run(lambda ids: (0.5, 0.5, 0.5), 10, size, seed=0) for size in (100, 100_000))
     quick, slow = (min(timeit.repeat(experiment.result, number=1, repeat=30)) for experiment in (short, long))
     assert slow < 5 * quick  # one pass over a million rows takes some twenty times as long
+
+
+@pytest.mark.parametrize(
+    ("goal", "called"),
+    [
+        (aw.Top(2, delta=1e-30), "The arms on each side of the cut"),
+        (aw.BetterThan("c", delta=1e-30), "The control and the leading other arm"),
+    ],
+)
+@pytest.mark.parametrize("flips", [True, False])
+def test_other_questions_watch_the_pair_that_their_answer_rests_on(plain, goal, called, flips):
+    experiment = aw.Experiment(["a", "b", "c"], goal=goal, seed=0)
+    for b in (0.6, 0.4 if flips else 0.5):
+        split = experiment.allocate()
+        rates = {"a": 0.9 if isinstance(goal, aw.Top) else 0.1, "b": b, "c": 0.5}
+        counts = {arm: round(3000 * weight) for arm, weight in split.weights.items()}
+        experiment.tell_totals(split.id, {arm: (n, n * rates[arm]) for arm, n in counts.items()})
+    assert [note.split(" was")[0] for note in notes(experiment)] == [f"{called} traded places: 'b'"] * flips
+
+
+@pytest.mark.parametrize("policy", ["auto", "rounds"])
+def test_single_rewards_show_a_reversal_against_a_control(plain, policy):
+    experiment = aw.Experiment(range(3), goal=aw.BetterThan(1, delta=1e-30), policy=policy, seed=0)
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        batch = experiment.ask_many(100)
+        experiment.tell_many(batch.ids, rng.random(100) < np.choose(batch.arms.astype(int), flip(batch.ids)))
+    (note,) = notes(experiment)
+    assert "arm 0 was clearly ahead" in note
+    assert "arm 1 in a later" in note

@@ -141,3 +141,59 @@ def test_a_long_answer_is_spelled_out():
 def test_a_drawing_command_needs_its_goal():
     done = CliRunner().invoke(app, ["find", "--draw", "echo {seed}", "--run", "echo {arm}", "--budget", "5"])
     assert "--goal top-fraction" in str(done.exception)
+
+
+@pytest.mark.parametrize("batch", [1, 40])
+@pytest.mark.parametrize("ending", ["repeats", "None", "StopIteration"])
+def test_earning_goes_on_when_the_pool_runs_out(ending, batch):
+    three = iter([0.1, 0.9, 0.2])
+    draws = {"repeats": lambda rng: next(three, 0.1), "None": lambda rng: next(three, None)}
+    experiment = aw.Experiment(aw.Pool(draws.get(ending, lambda rng: next(three))), goal=aw.Earn(400), seed=0)
+    while not experiment.done:
+        decisions = experiment.ask_many(batch)
+        experiment.tell_many(decisions.ids, decisions.arms.astype(float))
+    result = experiment.result()
+    assert result.answer == 0.9
+    assert result.table().loc[0.9, "samples"] > 300
+    assert "no new candidate after 3" in result.notes[-1]
+
+
+def test_a_dry_pool_is_tried_at_each_doubling_and_a_reopened_one_agrees(tmp_path):
+    def play(reopen):
+        waiting, calls, path = [0.3, 0.6], [], tmp_path / f"{reopen}.db"
+        pool = aw.Pool(lambda rng: calls.append(1) or (waiting.pop() if waiting else None))
+        experiment = aw.Experiment(pool, goal=aw.Earn(100), storage=path, seed=0)
+        for turn in range(60):
+            waiting += [0.9] * (turn == 30)
+            experiment = aw.Experiment.open(path, arms=pool) if reopen and turn % 7 == 0 else experiment
+            decision = experiment.ask()
+            experiment.tell(decision.id, decision.arm)
+        return experiment.history().arm.tolist(), len(calls)
+
+    arms, calls = play(False)
+    assert (arms, calls) == play(True)
+    assert arms.index(0.9) == 46
+    assert calls == 3 + 4
+
+
+def test_earning_needs_one_candidate():
+    with pytest.raises(aw.PoolError, match="ran dry"):
+        aw.Experiment(aw.Pool(lambda rng: None), goal=aw.Earn()).ask()
+
+
+@pytest.mark.parametrize("wrap", [int, lambda n: [-n], lambda n: {"x": n}, lambda n: {n: 1}, lambda n: {n}])
+def test_a_number_too_long_to_write_is_refused(wrap):
+    with pytest.raises(aw.PoolError, match="4,300 digits"):
+        aw.Experiment(aw.Pool(lambda rng: wrap(10**4300)), goal=GOAL).ask()
+    with pytest.raises(aw.PoolError, match="4,300 digits"):
+        aw.Pool([wrap(10**4300), 1])
+
+
+def test_so_are_a_range_and_an_arm_but_not_the_longest_that_can_be_written(tmp_path):
+    for build in (lambda: aw.Pool(range(10**4300)), lambda: aw.Experiment([10**4300, 1])):
+        with pytest.raises(aw.ArmwiseError, match="4,300 digits"):
+            build()
+    pool = aw.Pool(range(10**4300 - 100, 10**4300 - 1))
+    result = aw.find(pool, lambda n: n % 2, goal=GOAL, storage=tmp_path / "runs.db", seed=0)
+    assert "999" in str(result)
+    assert json.loads(json.dumps(result.to_dict()))["answer"] % 2

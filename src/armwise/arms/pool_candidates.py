@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from armwise.arms.names import MOST_DIGITS, too_long
 from armwise.arms.values import plain
 from armwise.errors import ArmwiseError, PoolError
 
@@ -18,10 +19,14 @@ def identity(candidate: Any, depth: int = _DEEPEST) -> Hashable:
     """Equal for two draws of one candidate. An object that has neither a hash nor plain contents is only itself."""
     if isinstance(candidate, np.ndarray | np.generic):
         candidate = candidate.tolist()
+    if too_long(candidate):
+        raise PoolError(f"A candidate holds a number of over {MOST_DIGITS:,} digits. Give it as text, as hex() does.")
     if isinstance(candidate, bool | float):  # as settings, 1, 1.0 and True can mean different things
         return repr(type(candidate)), candidate
     if depth and isinstance(candidate, Mapping):
-        return frozenset((key, identity(value, depth - 1)) for key, value in candidate.items())
+        return frozenset(identity(item, depth - 1) for item in candidate.items())
+    if depth and isinstance(candidate, Set):
+        return "set", frozenset(identity(item, depth - 1) for item in candidate)
     if depth and isinstance(candidate, list | tuple):
         return tuple(identity(item, depth - 1) for item in candidate)
     if depth and _is_record(candidate):
@@ -29,7 +34,7 @@ def identity(candidate: Any, depth: int = _DEEPEST) -> Hashable:
     try:
         hash(candidate)
     except TypeError:
-        return frozenset(candidate) if isinstance(candidate, Set) else ("object", id(candidate))
+        return "object", id(candidate)
     return candidate  # type: ignore[no-any-return]
 
 

@@ -19,6 +19,10 @@ _LIST_THEM = (
 )
 
 
+class DryPoolError(PoolError):
+    """The pool has no more to give, as far as can be seen."""
+
+
 class Source(ABC):
     size: int | None = None  # how many candidates there are, if they are finite and equally likely
 
@@ -75,6 +79,8 @@ class Listed(Source):
 
     def __init__(self, entries: Any) -> None:
         self.entries = entries
+        if isinstance(entries, range):
+            identity((entries.start, entries.stop, entries.step))  # refuses ends that cannot be written
         try:
             self.length = len(entries)
         except OverflowError:
@@ -102,7 +108,7 @@ class Listed(Source):
 
 
 def _dry(turn: int, slots: int, fault: str, remedy: str = _LIST_THEM) -> PoolError:
-    return PoolError(
+    return DryPoolError(
         f"The pool {fault} after {turn:,} distinct candidate{'s' * (turn != 1)}, and this goal can use {slots:,}. "
         f"{remedy}"
     )

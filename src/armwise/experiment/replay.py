@@ -8,6 +8,7 @@ from armwise.experiment.core import Core
 from armwise.experiment.storing import damage
 from armwise.log import Asks, Event, Log, Mark, Tells
 from armwise.numerics.compilation import call
+from armwise.policies.pools.earning import Grower
 from armwise.policies.questions.betting import adopt, withdraw
 
 _STRETCH = 1 << 16  # asks that are read at a time
@@ -39,6 +40,8 @@ def apply(core: Core, event: Event) -> None:
         if isinstance(evidence := core.engine.evidence, PoolBets):
             for slot in event.data.get("repeats", ()):
                 evidence.repeated(slot)
+        elif "paused_until" in event.data and isinstance(policy := getattr(core.engine.policy, "inner", None), Grower):
+            policy.pause(sum("slot" in terms for terms in core.terms), event.data["paused_until"])
     elif event.kind == "warm start":
         call(steps.steer, core.box, core.batch(event.data["table"]))
     elif event.kind == "arms" and core.definition.setup.examples is not None:

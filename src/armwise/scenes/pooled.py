@@ -21,7 +21,8 @@ MOST_SLOTS = 50_000
 class Pooled(Scene):
     """Terms fill a slot: with a "candidate" as JSON or, in memory, with the "object" itself.
 
-    Their "repeats" are the slots whose candidates the pool gave again first.
+    Their "repeats" are the slots whose candidates the pool gave again first. Or they say that the pool ran dry, and
+    is "paused_until" some id.
     """
 
     source: Source
@@ -30,6 +31,7 @@ class Pooled(Scene):
     drawn: dict[int, Any] = field(default_factory=dict)  # by slot, in the order of drawing
     known: dict[Hashable, int] = field(default_factory=dict)  # the slot of each
     repeats: int = 0  # draws that gave an earlier candidate
+    dry: bool = False  # the last try gave no new candidate
 
     listed = named = False
     pooled = True
@@ -54,6 +56,10 @@ class Pooled(Scene):
         return tuple(range(self.slots))
 
     def after(self, terms: Terms) -> "Pooled":
+        if "paused_until" in terms:
+            if not (self.drawn and type(terms["paused_until"]) is int and 0 < terms["paused_until"] < 2**62):
+                raise ValueError(terms["paused_until"])
+            return replace(self, dry=True)
         slot = terms["slot"]
         if type(slot) is not int or not 0 <= slot < self.slots or slot in self.drawn:
             raise ValueError(slot)
@@ -61,7 +67,8 @@ class Pooled(Scene):
             raise ValueError(terms["repeats"])
         candidate = terms["object"] if "object" in terms else restored(terms["candidate"])
         drawn, known = self.drawn | {slot: candidate}, self.known | {identity(candidate): slot}
-        return replace(self, drawn=drawn, known=known, repeats=self.repeats + len(terms.get("repeats", ())))
+        repeats = self.repeats + len(terms.get("repeats", ()))
+        return replace(self, drawn=drawn, known=known, repeats=repeats, dry=False)
 
     def arms(self, names: NDArray[Any], details: Floats | None = None) -> NDArray[Any]:
         """The rows of one slot share a copy of its candidate."""

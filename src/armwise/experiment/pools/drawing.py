@@ -3,7 +3,7 @@
 import numpy as np
 
 from armwise.arms.pool_candidates import copied, identity, kept
-from armwise.arms.pool_sources import MOST_KEPT
+from armwise.arms.pool_sources import MOST_KEPT, DryPoolError
 from armwise.errors import PoolError
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
@@ -15,7 +15,22 @@ from armwise.scenes.scene import Terms
 
 
 def ask_drawing(keeper: Keeper, scene: Pooled, asks: int, clock: float) -> int:
-    """Make decisions and return the first id. If the pool fails there are none, and what it gave before is kept."""
+    """Make decisions and return the first id.
+
+    A proof needs all its candidates. Earning goes on with those at hand, and tries again at twice the decisions.
+    """
+    core = keeper.core
+    try:
+        return _ask_filling(keeper, scene, asks, clock)
+    except DryPoolError:
+        if not (core.terms and core.definition.setup.earns):
+            raise
+    apply(core, Event(core.asked, core.heard, "terms", {"paused_until": 2 * (core.asked + asks)}))
+    return core.advance(asks, clock)
+
+
+def _ask_filling(keeper: Keeper, scene: Pooled, asks: int, clock: float) -> int:
+    """If the pool fails there are no decisions, and what it gave before is kept."""
     core = keeper.core
     if len(scene.drawn) == scene.slots:
         return core.advance(asks, clock)

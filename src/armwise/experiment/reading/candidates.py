@@ -66,6 +66,8 @@ def pool_notes(core: Core, ranking: Ranking) -> list[str]:
     if not (isinstance(scene := core.definition.setup.scene, Pooled) and isinstance(ranking, Candidates)):
         return []
     found, role = [], "a chosen candidate" if ranking.decided else "a leading candidate"
+    if scene.dry:
+        found.append(f"The pool gave no new candidate after {len(scene.drawn):,}, so only those are in use.")
     if scene.repeats and _needs_rare(core):
         found.append(
             f"{scene.repeats:,} of the pool's {scene.repeats + len(scene.drawn):,} draws repeated a candidate, which "

@@ -7,7 +7,11 @@ from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.reading.candidates import pool_notes
 from armwise.experiment.reading.reversals import Reversals
+from armwise.goals.any_of_top import AnyOfTop
 from armwise.goals.best import Best
+from armwise.goals.better_than import BetterThan
+from armwise.goals.top import Top
+from armwise.goals.top_fraction import TopFraction
 from armwise.log import SPLIT
 from armwise.models.real import Real
 from armwise.results.pages.ranking import Ranking
@@ -95,18 +99,29 @@ def _too_little(ranking: Ranking, decided: bool) -> list[str]:
     return []
 
 
+def _deciding_pair(ranking: Ranking) -> tuple[list[int], str]:
+    """The two arms whose order the answer most rests on, and what they are called. More would raise false alarms."""
+    goal, order = ranking.setup.goal, ranking.order
+    if isinstance(goal, BetterThan):
+        control = goal.place(ranking.setup.names)
+        return [int(order[order != control][0]), control], "The control and the leading other arm"
+    k = 1 if isinstance(goal, Best) else goal.k if isinstance(goal, Top | AnyOfTop | TopFraction) else len(order)
+    rows = f"{ranking.heading}s"
+    return order[k - 1 : k + 1].tolist(), f"The two leading {rows}" if k == 1 else f"The {rows} on each side of the cut"
+
+
 def _traded(keeper: Keeper, ranking: Ranking, reversals: Reversals) -> list[str]:
-    core = keeper.core
-    if not isinstance(ranking.setup.goal, Best) or ranking.setup.examples is not None:
+    core, (pair, called) = keeper.core, _deciding_pair(ranking)
+    if len(pair) < 2 or ranking.setup.examples is not None:
         return []
-    reversal = reversals.between(core, keeper.log, *core.roster.slots[ranking.order[:2]].tolist())
-    if reversal is None:
+    slots = core.roster.slots[pair].tolist()
+    if (reversal := reversals.between(core, keeper.log, *slots)) is None:
         return []
-    early, late = (quoted(core.roster.names[slot]) for slot in reversal[:2])
+    early, late = (quoted(ranking.names[pair[slots.index(slot)]]) for slot in reversal[:2])
     if ranking.setup.goal.minimize:
         early, late = late, early
     return [
-        f"The two leading arms traded places: {early} was clearly ahead over about the first "
-        f"{counted(reversal.turn, 'sample')}, and {late} in a later stretch. The guarantee does not cover a best arm "
+        f"{called} traded places: {early} was clearly ahead over about the first "
+        f"{counted(reversal.turn, 'sample')}, and {late} in a later stretch. The guarantee does not cover an order "
         "that changes, so look for a novelty effect or a weekly cycle before you rely on this result."
     ]

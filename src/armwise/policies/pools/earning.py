@@ -20,6 +20,8 @@ _MOST = 4096  # candidates, which the default growth reaches after 17 million de
 
 class Prefix:
     opened: int
+    paused_until: int  # the id before which the pool is not asked for more
+    at_hand: int  # the candidates that it had given by then
 
 
 @part
@@ -33,7 +35,8 @@ class Grower(NamedTuple):
 
     def best(self, posterior: Posterior, board: Board) -> int:
         opened, t = self.prefix.opened, board.now.rounds + 1
-        if opened < min(t**self.growth, len(board.pending)):
+        most = self.prefix.at_hand if board.now.asked < self.prefix.paused_until else len(board.pending)
+        if opened < min(t**self.growth, most):
             return opened
         found, highest = 0, -math.inf
         for arm in range(opened):
@@ -45,6 +48,9 @@ class Grower(NamedTuple):
             if index > highest:
                 found, highest = arm, index
         return found
+
+    def pause(self, at_hand: int, until: int) -> None:
+        self.prefix.at_hand, self.prefix.paused_until = at_hand, until
 
     def assigned(self, arm: int, board: Board) -> None:
         self.prefix.opened = max(self.prefix.opened, arm + 1)
