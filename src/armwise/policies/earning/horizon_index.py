@@ -12,7 +12,8 @@ from armwise.models.independent.laws import Law
 from armwise.models.independent.posterior import Posterior
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats
-from armwise.policies.earning.index import Indexer, indexer
+from armwise.policies.earning.batching import Batcher, batcher, counted
+from armwise.policies.earning.index import indexer
 from armwise.policies.earning.thompson import Sampler, new_sampler
 from armwise.policies.policy import EarningStrategy
 
@@ -56,11 +57,11 @@ class Retirement(NamedTuple):
         return min(self.weight * left if left >= 0 else self.pace * (rounds + self.start), self.most)
 
     def value(self, arm: int, pending: float, level: float, posterior: Posterior) -> float:
-        law = posterior.of(arm, pending)
+        law = posterior.of(arm, counted(arm, pending, posterior))
         return retirement_value(law, level * self.revealed(law.sd() ** 2 / posterior.noise(arm)))
 
     def reaches(self, arm: int, pending: float, level: float, posterior: Posterior, x: float) -> bool:
-        law = posterior.of(arm, pending)
+        law = posterior.of(arm, counted(arm, pending, posterior))
         if law.mean() >= x:
             return True
         return law.mean() + level * self.revealed(law.sd() ** 2 / posterior.noise(arm)) * law.excess(x)[0] >= x
@@ -73,7 +74,7 @@ class Retirement(NamedTuple):
 class Wary(NamedTuple):
     """The index while rewards come roughly in order, and Thompson sampling while many have been overtaken."""
 
-    index_policy: Indexer
+    index_policy: Batcher
     sampler: Sampler
 
     def steady(self, board: Board) -> bool:
@@ -133,4 +134,5 @@ class HorizonIndex(EarningStrategy):
         return Retirement(float(goal.horizon or 0), self.weight, pace, _START, most, self.decay)
 
     def build(self, setup: Setup) -> Wary:
-        return Wary(indexer(self.rule(setup), setup.arms, _HEADROOM), new_sampler(setup.arms))
+        rule = self.rule(setup)
+        return Wary(batcher(indexer(rule, setup.arms, _HEADROOM), rule.horizon), new_sampler(setup.arms))

@@ -57,7 +57,10 @@ class Indexer(NamedTuple):
     tied: Ints
 
     def choose(self, belief: Posterior, board: Board, rng: np.random.Generator) -> int:
-        track, level = self.track, self.rule.level(board.now.rounds)
+        return self.choose_at(self.rule.level(board.now.rounds), belief, board, rng)
+
+    def choose_at(self, level: float, belief: Posterior, board: Board, rng: np.random.Generator) -> int:
+        track = self.track
         arm, valid = track.favourite, track.least <= level <= track.top and track.bar < math.inf
         if valid and track.ties == 1 and board.eligible[arm] and self.clears(arm, level, belief, board):
             return arm
@@ -78,7 +81,10 @@ class Indexer(NamedTuple):
             self.void(arm)
 
     def shares(self, belief: Posterior, board: Board, out: Floats) -> None:
-        _contest(self, self.rule.level(board.now.rounds), belief, board)
+        self.shares_at(self.rule.level(board.now.rounds), belief, board, out)
+
+    def shares_at(self, level: float, belief: Posterior, board: Board, out: Floats) -> None:
+        _contest(self, level, belief, board)
         share_tied(self.tied, self.track.ties, out)
         self.track.bar = math.inf  # no favourite was drawn
 
