@@ -97,6 +97,25 @@ def test_closed_forms():
     assert regret_bound(LinearClass(2), 1).ucb == 2
 
 
+@pytest.mark.parametrize("noise", [0, 0.01, 0.05])
+@pytest.mark.parametrize("means", [np.eye(6), np.random.default_rng(0).random((8, 5))], ids=["needle", "random"])
+def test_the_widest_actions_cannot_outrun_the_bound(means, noise):
+    """UCB loses at most the width of its action, whatever the set's centre. An adversary takes the widest each time."""
+    chances = {
+        h: {a: {mean - noise: 0.5, mean + noise: 0.5} if noise else {mean: 1} for a, mean in enumerate(row)}
+        for h, row in enumerate(means.tolist())
+    }
+    bound = regret_bound(aw.Hypotheses(chances), 500)
+    gaps = np.array([abs(f - g) for f, g in itertools.combinations(means, 2)])
+    spent, total = np.zeros(len(gaps)), 0.0
+    for _ in range(500):
+        widths = gaps[spent <= 4 * bound.squared_radius].max(axis=0, initial=0)
+        spent, total = spent + gaps[:, widths.argmax()] ** 2, total + widths.max()
+    assert total <= bound.ucb < bound.trivial
+    if noise == 0 and means.max() == 1:
+        assert (total, bound.ucb) == (5, 6)  # so the bound has one round to spare
+
+
 def test_a_finite_linear_class_lies_under_the_closed_forms():
     angles = np.random.default_rng(0).uniform(0, 2 * math.pi, 60)
     points = np.c_[np.cos(angles), np.sin(angles)]
