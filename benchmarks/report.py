@@ -1,8 +1,11 @@
-"""What the benchmarks share: the seed, real data, and Markdown tables with standard errors."""
+"""What the benchmarks share: the seed, real data, timing, and Markdown tables with standard errors."""
 
 import math
 import os
-from collections.abc import Iterable
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +54,37 @@ def outcome(runs) -> dict:
         "undecided": share(~runs.decided),
         "wrong": share(runs.wrong),
     }
+
+
+def rounded(value: float) -> str:
+    """Two significant digits, with no exponent."""
+    return f"{float(f'{value:.2g}'):,.10g}"
+
+
+def pace(step: Callable[[], int | None], clock: Callable[[], float] = time.process_time) -> float:
+    """Seconds for each of the things that `step` says it did, or for a call. Call it once first, if it may compile.
+
+    It is the median of five short spells, or of fewer if a step is slow. The best of them would miss work that is done
+    only now and then.
+    """
+    paces, first = [], clock()
+    while len(paces) < 5 and (start := clock()) - first < 1:
+        done = 0
+        while not done or clock() - start < 0.04:
+            done += step() or 1
+        paces.append((clock() - start) / done)
+    return float(np.median(paces))
+
+
+def command_seconds(*words: object) -> float:
+    """Processor time of one run of Python with these arguments. Not on Windows."""
+    from resource import RUSAGE_CHILDREN, getrusage
+
+    before = getrusage(RUSAGE_CHILDREN)
+    if (run := subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True)).returncode:
+        raise SystemExit(f"This failed: python {' '.join(map(str, words)):.300}\n{run.stderr}")
+    after = getrusage(RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def data_file(name: str) -> Path | None:
