@@ -9,6 +9,7 @@ import typer
 
 import armwise as aw
 from armwise.cli import app
+from armwise.experiment.readings import Readings
 from armwise.policies.policy import Strategy
 
 # The classes whose methods users call. The rest are settings, or plain records.
@@ -42,10 +43,11 @@ def entry(prefix, name, thing):
         lines += [f"`{name}{signature(thing)}`{called}", ""]
     lines += [described(thing), ""]
     own = {field.name for field in fields(thing)} if is_dataclass(thing) else set()
-    for key, member in vars(thing).items() if name in WITH_METHODS else ():
+    members = vars(thing) | (vars(Readings) if name == "Experiment" else {}) if name in WITH_METHODS else {}
+    for key, member in members.items():
         member = getattr(member, "fget", getattr(member, "__func__", member))
         if key[0] != "_" and key not in own and inspect.isfunction(member) and member.__doc__:
-            call = "" if isinstance(vars(thing)[key], property) else signature(getattr(thing, key))
+            call = "" if isinstance(members[key], property) else signature(getattr(thing, key))
             lines += [f"**`{key}{call}`** {described(member)}", ""]
     return lines
 

@@ -42,6 +42,7 @@ class Core:
         self.asked = self.heard = self.floor = self.first_event = 0
         self.swept = 0  # no decision before this id can still expire
         self.recent: list[Event] = []
+        self.of_split: dict[int, list[Event]] = {}  # those of them that are about each split
         self.keys: dict[str, tuple[int, int]] = {}
         self.weights: dict[int, Floats] = {}  # by slot, of each split that is not yet folded
         self.totals: dict[int, Floats] = {}
@@ -83,7 +84,7 @@ class Core:
         mask = len(ledger.arm) - 1
         # No call lies between these lines, so Ctrl-C cannot leave them on two different ledgers.
         self.engine, self.box, self.mask = engine, box, mask
-        self.arm, self.tag, self.probability, self.time, self.reward, self.told, _, self._arrival = views
+        self.arm, self.tag, self.probability, self.time, self.reward, self.told, _, self.arrival = views
 
     @property
     def mark(self) -> Mark:
@@ -133,7 +134,7 @@ class Core:
 
     def settle(self, id: int, reward: float, clock: float) -> None:
         row = id & self.mask
-        self._arrival[self.heard & self.mask], self.told[row] = id, clock
+        self.arrival[self.heard & self.mask], self.told[row] = id, clock
         self.reward[row], self.heard = reward, self.heard + 1
 
     def settle_many(self, ids: Ints, rewards: Floats, clock: float) -> None:
@@ -169,7 +170,7 @@ class Core:
         for old, new in zip(self.engine.ledger, ledger, strict=True):
             new[ids & (len(new) - 1)] = old[ids & self.mask]
         twin.rng, twin.floor, twin.recent = copy.deepcopy(self.rng), first, []
-        twin.weights, twin.totals = dict(self.weights), dict(self.totals)
+        twin.weights, twin.totals, twin.of_split = dict(self.weights), dict(self.totals), {}
         twin._build(self.definition, ledger, None)
         twin.state[:] = self.state
         return twin
@@ -177,7 +178,7 @@ class Core:
     def forget(self) -> None:
         """Let go of all that is folded, once it is stored."""
         self.floor, self.first_event = int(self.engine.board.now.folded), self.mark.events
-        self.recent, self.keys = [], {}
+        self.recent, self.of_split, self.keys = [], {}, {}
 
     @contextmanager
     def undone(self, unless_it_works: bool = False) -> Iterator[None]:
@@ -211,7 +212,7 @@ class Core:
         return Rows(*[getattr(ledger, name)[rows] for name in Rows._fields])
 
     def splits(self, start: int, end: int) -> list[Event]:
-        return [event for event in self.recent if event.split is not None and start <= event.split < end]
+        return [event for id in range(start, end) for event in self.of_split.get(id, ())]
 
     def recall(self, key: str) -> tuple[int, int] | None:
         return self.keys.get(key)

@@ -71,6 +71,14 @@ class Decision:
         return f"Decision(id={self.id}, arm={self.arm!r}, probability={self.probability:.6g}{example}{position})"
 
 
+class Blank(Decision):
+    """A decision with no example, position or context, to be filled in. `__init__` would take three times as long."""
+
+    __slots__ = ()
+    __init__ = object.__init__
+    example, position, context = None, 0, None
+
+
 class Decisions(Sequence[Decision]):
     """Several decisions: a sequence, and arrays `ids`, `arms`, `probabilities`, `examples`, `positions`, `contexts`."""
 

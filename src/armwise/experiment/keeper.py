@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cached_property
 from typing import Any, TypeVar
 
 from armwise.experiment.chances import Chances
@@ -24,7 +23,7 @@ class Keeper:
         self.lock = threading.RLock()
         self._chances = Chances()
 
-    @cached_property
+    @property
     def writing(self) -> AbstractContextManager[Any]:
         return self.lock
 

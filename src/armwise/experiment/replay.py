@@ -55,6 +55,8 @@ def apply(core: Core, event: Event) -> None:
     board.now.changed |= event.kind == "arms" and not event.data.get("same")
     remember(core, event)
     core.recent.append(event)
+    if event.split is not None:
+        core.of_split.setdefault(event.split, []).append(event)
     core.advance()
 
 

@@ -51,16 +51,17 @@ def tell(keeper: Keeper, given: Any, rewards: Any, clock: float) -> None:
     core.settle_many(ids[fresh], rewards[fresh], clock)
 
 
-def tell_items(keeper: Keeper, id: Any, reward: Any, clock: float) -> None:
-    """One reward in a scene with items. A decision that is waiting needs none of the checks for repeats."""
+def tell_one(keeper: Keeper, id: Any, reward: Any, clock: float) -> None:
+    """As `tell`, for one reward. A decision that is waiting needs none of the checks for repeats."""
     core, setup = keeper.core, keeper.core.definition.setup
-    row = id & core.mask if type(id) is int and core.floor <= id < core.asked else -1
+    row = id & core.mask if type(id) is int and core.floor <= id < core.asked and not setup.model.coded else -1
     if row < 0 or core.arm[row] == SPLIT or not math.isnan(core.reward[row]):
-        tell(keeper, [id], [reward], clock)
+        tell(keeper, [id], [reward] if setup.scene.items else np.array([reward], float), clock)
         return
-    ledger = core.engine.ledger
-    (total,), (ledger.items[row],) = setup.scene.feedback(setup.model, ledger.detail[row : row + 1], [reward])
-    core.settle(id, float(total), clock)
+    if setup.scene.items:
+        ledger = core.engine.ledger
+        (reward,), (ledger.items[row],) = setup.scene.feedback(setup.model, ledger.detail[row : row + 1], [reward])
+    core.settle(id, reward, clock)
 
 
 def _put_items(core: Core, ids: Ints, items: Floats, earlier: Floats, fresh: Flags, waiting: Flags) -> None:
@@ -129,7 +130,9 @@ def _handed_out(id: Any, asked: int) -> int:
     whole = hasattr(id, "__index__") and not isinstance(id, bool | np.ndarray)
     if not whole or not 0 <= operator.index(id) < asked:
         shown = id.item() if isinstance(id, np.generic) else id
-        raise UnknownIdError(f"No decision or split has the id {shown!r}. Pass the .id of what ask or allocate gave.")
+        mistyped = isinstance(shown, str | bytes | float)
+        advice = "An id is an int, so convert it." if mistyped else "Pass the .id of what ask or allocate gave."
+        raise UnknownIdError(f"No decision or split has the id {shown!r:.80}. {advice}")
     return operator.index(id)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from armwise.errors import ArmwiseError, ConflictError
-from armwise.experiment import asking, steps
+from armwise.errors import ArmwiseError
+from armwise.experiment import asking, repeats, steps
 from armwise.experiment.core import Core
 from armwise.experiment.engine import Engine
 from armwise.experiment.keeper import Keeper
@@ -28,23 +28,19 @@ _dealers: weakref.WeakKeyDictionary[Core, tuple[Any, Dealer, Any]] = weakref.Wea
 
 def rank(keeper: Keeper, k: int, cue: Cue, clock: float, eligible: Any, unit: Any, key: Any) -> Ints:
     """The ids of a slate, which is an earlier one for a unit or a key that is known."""
-    core, setup = keeper.core, keeper.core.definition.setup
-    _require_rankable(core)
-    staging = setup.scene.read(cue, setup.model, core.asked)
-    scene = setup.scene if staging.terms is None else setup.scene.after(staging.terms)
-    if scene is not setup.scene:
+    core = keeper.core
+    require_rankable(core)
+    scene, staging, mask = choice = asking.read_choice(core, cue, eligible)
+    if staging.terms is not None:
         core.definition.within(scene)  # which refuses a policy that does not suit it
-    if eligible is not None and not scene.listed:
-        raise ArmwiseError("eligible= picks from a list of arms, and this ask has none. Leave it out.")
-    mask = None if eligible is None else core.roster.mask(eligible)
-    keys = [asking.key_of(kind, value) for kind, value in (("key", key), ("unit", unit)) if value is not None]
-    if (earlier := _earlier(keeper, k, keys, mask, unit, key)) is not None:
-        if key is None or not keeper.recall(keys[0]):
-            asking.require_offered(keeper, earlier, unit, scene, staging)
+    keys = repeats.entries(key, unit)
+    if retry := repeats.retried(keeper, key, unit):
+        if retry[1].tag.tolist() != list(range(k)):
+            raise repeats.misused(key)
+        return retry[0]
+    if (earlier := repeats.returning(keeper, unit, k, choice)) is not None:
         return earlier
     choices = staging.choices or (len(core.roster.slots) if mask is None else int(mask.sum()))
-    if choices * setup.earn.min_share > 1:
-        raise ArmwiseError(f"{choices:,} rows cannot each have min_share={setup.earn.min_share:g}. Offer fewer.")
     if k > choices:
         raise ArmwiseError(f"A slate of {k:,} needs distinct arms, and only {choices:,} can be chosen. Lower k.")
     if k > core.roster.positions:
@@ -67,7 +63,7 @@ def best_fit(core: Core) -> Iterator[None]:
         yield
 
 
-def _require_rankable(core: Core) -> None:
+def require_rankable(core: Core) -> None:
     setup = core.definition.setup
     if not setup.earns:
         raise ArmwiseError(f"rank serves the goal Earn, not {setup.goal}: positions would bias the verdict. Use ask.")
@@ -81,29 +77,12 @@ def _require_rankable(core: Core) -> None:
         raise ArmwiseError("A policy of your own chooses one arm at a time, so it cannot rank. Use a built-in one.")
 
 
-def _earlier(keeper: Keeper, k: int, keys: list[str], mask: Flags | None, unit: Any, key: Any) -> Ints | None:
-    if key is not None and (known := keeper.recall(keys[0])):
-        ids = np.arange(known[0], sum(known))
-        if keeper.rows(ids).tag.tolist() != list(range(k)) or (unit is not None and not keeper.recall(keys[-1])):
-            raise ConflictError(f"The key {key!r} was used for a different request. Give each one a key of its own.")
-        return ids
-    if unit is None or not (known := keeper.recall(keys[-1])):
-        return None
-    ids = np.arange(known[0], known[0] + min(known[1], k))
-    if not all(asking.stands(keeper, id, unit, mask) for id in ids.tolist()):
-        return None
-    if len(ids) < k:
-        raise ConflictError(f"The unit {unit!r} already has a slate of {len(ids)}, so it cannot have {k}. Lower k.")
-    return ids
-
-
 def _hand_out(core: Core, k: int, mask: Flags | None, clock: float) -> int:
     first = core.advance()
     core.make_room(k)
     engine = core.engine
     if (held := _dealers.get(core)) is None or held[0] is not core.state:
-        dealer = Dealer(core.definition.policy, *_seat(engine), core.rng)
-        held = _dealers[core] = core.state, dealer, compiled(_record, core.box, integers(1), np.zeros(1), 0.0)
+        held = _dealers[core] = core.state, dealer_for(core), compiled(_record, core.box, integers(1), np.zeros(1), 0.0)
     _, dealer, record = held
     engine.detail[:] = engine.ledger.detail[first & core.mask]
     if isinstance(knowledge := engine.knowledge, Offered):
@@ -126,13 +105,15 @@ def _hand_out(core: Core, k: int, mask: Flags | None, clock: float) -> int:
     return first
 
 
-def _seat(engine: Engine) -> tuple[Any, Any, Any]:
-    """The policy that chooses among the arms, what it believes, and its board."""
-    policy: Any = engine.policy
-    if not isinstance(belief := engine.knowledge, Offered):
-        return policy, belief, engine.board
-    host = policy.inner
-    return host.inner, Offer(belief.regression, belief.columns, belief.unweighted, host.waiting), host.board
+def dealer_for(core: Core) -> Dealer:
+    """It works on the policy that chooses among the arms or, if rows are offered, among those."""
+    engine: Any = core.engine
+    policy, belief, board = engine.policy, engine.knowledge, engine.board
+    if isinstance(belief, Offered):
+        host = policy.inner
+        policy, board = host.inner, host.board
+        belief = Offer(belief.regression, belief.columns, belief.unweighted, host.waiting)
+    return Dealer(core.definition.policy, policy, belief, board, core.rng)
 
 
 def _record(box: Engine, slots: Ints, chances: Floats, clock: float) -> None:

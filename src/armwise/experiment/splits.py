@@ -42,11 +42,16 @@ def ask_among(core: Core, eligible: Flags, asks: int, clock: float) -> int:
             return core.advance(asks, clock, stated=True)
         finally:
             board.eligible[:] = True
-    weights = _shares(core) * eligible
-    weights = weights / weights.sum() if weights.any() else eligible / np.count_nonzero(eligible)
+    weights = shares_among(core, eligible)
     for arm in core.rng.choice(len(weights), asks, p=weights).tolist():
         core.record(int(core.roster.slots[arm]), weights[arm], clock)
     return first
+
+
+def shares_among(core: Core, eligible: Flags) -> Floats:
+    """The next split, scaled up over some arms. It is even if none of them has a share."""
+    weights = _shares(core) * eligible
+    return weights / weights.sum() if weights.any() else eligible / np.count_nonzero(eligible)
 
 
 def _shares(core: Core) -> Floats:

@@ -62,13 +62,10 @@ class Standing:
     def shares(self, detail: Floats, eligible: Flags) -> Floats:
         """Each arm's chance in this context or, if there are no contexts, its share of the next split."""
         core = self._twin.core
-        if not core.definition.setup.earns:
-            weights = splits._shares(core) * eligible
-            return weights / weights.sum() if weights.any() else eligible / np.count_nonzero(eligible)
-        core.engine.detail[:], core.engine.board.eligible[:] = detail, eligible
-        if not core.staged:
-            weights = splits._shares(core) * eligible
-            return weights / max(weights.sum(), 1e-300)
+        if earns := core.definition.setup.earns:
+            core.engine.detail[:], core.engine.board.eligible[:] = detail, eligible
+        if not (earns and core.staged):
+            return splits.shares_among(core, eligible)
         weights = np.zeros(len(eligible))
         self._write = self._write or compiled(steps.write_shares, core.box, weights)
         self._write(core.box, weights)
@@ -78,8 +75,8 @@ class Standing:
         """A row for each of `k` positions: each arm's share of it in so many slates."""
         core, counts = self._twin.core, np.zeros((k, len(eligible)))
         if self._dealer is None:
-            slates._require_rankable(core)
-            self._dealer = Dealer(core.definition.policy, *slates._seat(core.engine), core.rng)
+            slates.require_rankable(core)
+            self._dealer = slates.dealer_for(core)
         core.engine.detail[:], core.engine.board.eligible[:] = detail, eligible
         k = min(k, int(eligible.sum()))
         for _ in range(draws):

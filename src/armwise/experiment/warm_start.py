@@ -1,5 +1,6 @@
-"""Read a table of past rewards into totals that can steer an experiment."""
+"""Steer an experiment by a table of past rewards."""
 
+import hashlib
 import unicodedata
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,9 @@ import numpy as np
 
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.core import Core
+from armwise.experiment.keeper import Keeper
+from armwise.experiment.replay import apply
+from armwise.log import Event
 from armwise.numerics.state import Floats
 from armwise.tables import ARM, open_table
 from armwise.tables.reader import listing
@@ -17,6 +21,8 @@ from armwise.tables.roles import SCORE
 def read_history(core: Core, source: Any, arm: str | None, reward: str | None, most: int) -> Floats:
     """Rows of counts, totals and squares by slot, scaled down so that no arm counts for more than `most` rewards."""
     setup, policy, roster = core.definition.setup, core.definition.policy, core.roster
+    if core.staged:
+        raise ArmwiseError("warm_start takes arms and rewards alone, which is too little for this experiment.")
     most = whole_number("most", most, most=10**12)
     if setup.model.coded:
         raise ArmwiseError(f"{setup.model} takes what is known as its prior, not as a table.")
@@ -34,10 +40,8 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
     totals = np.zeros((3, len(roster.names)))
     with open_table(source) as table:
         column = replace(ARM, option="arm=").require(table, arm)
-        name, (value,) = (
-            table.text(column),
-            table.numbers([replace(SCORE, name="reward", option="reward=").require(table, reward, taken=(column,))]),
-        )
+        score = replace(SCORE, name="reward", option="reward=").require(table, reward, taken=(column,))
+        name, (value,) = table.text(column), table.numbers([score])
         groups = table.query(f"SELECT {name}, {value}, count(*) FROM cells GROUP BY ALL ORDER BY ALL")
     groups = [(_spelling(name), value, count) for name, value, count in groups]
     if unknown := sorted({group[0] for group in groups} - slots.keys()):
@@ -50,6 +54,18 @@ def read_history(core: Core, source: Any, arm: str | None, reward: str | None, m
         np.add.at(totals[power], where, rewards**power * counts)
     totals *= np.minimum(most / np.maximum(totals[0], 1), 1)
     return totals
+
+
+def steer(keeper: Keeper, totals: Floats) -> None:
+    """Log the totals, unless they have been given before."""
+    used = totals[:, : np.flatnonzero(totals.any(axis=0)).max(initial=0) + 1]  # an added arm leaves the key as it was
+    key = f"warm start {hashlib.sha256(used.round(6).tobytes()).hexdigest()}"
+    if keeper.recall(key) is None:
+        keeper.state_all()
+        core = keeper.core
+        core.advance()
+        apply(core, Event(core.asked, core.heard, "warm start", {"table": totals}))
+        core.keys[key] = 0, 0
 
 
 def _spelling(arm: Any) -> str:

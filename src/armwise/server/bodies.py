@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from armwise.experiment.asking import LONGEST_KEY
+from armwise.experiment.repeats import LONGEST_KEY
 from armwise.models.positions import MOST_POSITIONS
 from armwise.server import limits
 from armwise.server.parts import ACTION_SETS, KINDS

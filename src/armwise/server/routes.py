@@ -7,9 +7,9 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 
 from armwise.errors import ArmwiseError
-from armwise.experiment.asking import LONGEST_KEY
 from armwise.experiment.decisions import Decision
 from armwise.experiment.experiment import Experiment
+from armwise.experiment.repeats import LONGEST_KEY
 from armwise.server import bodies, limits, replies
 from armwise.server.failures import reply
 from armwise.server.json_route import JsonRoute
