@@ -176,3 +176,22 @@ def test_a_verdict_with_a_tolerance_rules_out_only_arms_shown_to_be_no_better(go
     result = experiment.result()
     assert sorted(result.contenders) == ["a", "b"]
     assert list(result.table().state) == ["winner", "contender", "ruled out"]
+
+
+@pytest.mark.parametrize("goal", [P90, aw.BestCVaR(0.3, tail="upper")], ids=["quantile", "CVaR"])
+def test_remembering_the_costs_of_duels_changes_no_choice(goal, monkeypatch):
+    """Rewards are coarse, so that duels tie. Asks come in batches and some are cancelled, so that weights also fall."""
+
+    def choices():
+        experiment, rng = aw.Experiment(range(6), goal=goal, model=aw.Bounded(), seed=0), np.random.default_rng(0)
+        for _ in range(50):
+            for decision in experiment.ask_many(4):
+                if rng.random() < 0.2:
+                    experiment.cancel(decision.id)
+                else:
+                    experiment.tell(decision.id, rng.binomial(8, 0.4 + decision.arm / 100) / 8)
+        return experiment.history().arm.tolist()
+
+    remembering = choices()
+    monkeypatch.setattr(type(goal), "challenger", lambda self, puzzle: puzzle)
+    assert remembering == choices()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from armwise.goals.question import Question
-from armwise.goals.tails.duels import TailDuels, beats
+from armwise.goals.tails.duels import TailDuels, beats, tail_duels
 from armwise.models.model import Model
 from armwise.numerics.compilation import call
 from armwise.numerics.state import Floats
@@ -26,7 +26,7 @@ def _learn(seen: Any, arm: int, scores: Floats) -> None:
 
 def strict(seen: Any) -> TailDuels:
     """A winner must beat the others, so a rival that only equals it must be excluded too."""
-    return TailDuels(-1e-9 * max(float(np.abs(seen.average).max()), 1e-90))
+    return tail_duels(-1e-9 * max(float(np.abs(seen.average).max()), 1e-90), len(seen.average))
 
 
 def beaten(seen: Any, leader: int, rival: int, level: float) -> bool:

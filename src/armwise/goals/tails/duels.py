@@ -3,21 +3,33 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from armwise.goals.judge import Judge
 from armwise.goals.question import Rival
 from armwise.models.tails.curves import VALUE
 from armwise.models.tails.values import Tail
 from armwise.numerics.parts import kernel, part
-from armwise.numerics.state import Flags, Floats
+from armwise.numerics.state import Flags, Floats, scalars
 
 _LOOKS = 128  # at the stopping condition, each time that the samples double
 _FINEST = 2.0**-12  # the smallest step of the search, as a share of the gap between the estimates
 _MOST_STEPS = 4000
+_COST, _LEAD, _TRAIL, _DUE = range(4)
+
+
+class Search:
+    leader: int
+    due: float  # the leader's, which tells one drawing of its curve from another
+    nearest: int
 
 
 @part
 class TailDuels(NamedTuple):
     epsilon: float
+    sampling: bool  # it is only shown one belief, as that grows, and its weights are asks
+    last: Search
+    duels: Floats  # for each arm, its duel's last cost, with the two weights and the curve that gave it
 
     def guess(self, seen: Any, chosen: Flags) -> None:
         best = 0
@@ -28,7 +40,7 @@ class TailDuels(NamedTuple):
         chosen[best] = True
 
     def closest(self, seen: Any, weights: Floats, chosen: Flags, rival: Rival) -> float:
-        return _closest(self.epsilon, seen, weights, _leader(chosen), rival)
+        return _closest(self, seen, weights, _leader(chosen), rival)
 
     def proven(self, seen: Any, chosen: Flags, judge: Judge) -> bool:
         leader, stride = _leader(chosen), 1
@@ -50,6 +62,10 @@ class TailDuels(NamedTuple):
             open[arm] = arm == leader or not beats(seen, leader, arm, 0.0, judge.level())
 
 
+def tail_duels(epsilon: float, arms: int) -> TailDuels:
+    return TailDuels(epsilon, False, scalars(Search, leader=-1), np.zeros((arms, 4)))
+
+
 @kernel
 def _leader(chosen: Flags) -> int:
     for arm in range(len(chosen)):
@@ -59,18 +75,39 @@ def _leader(chosen: Flags) -> int:
 
 
 @kernel
-def _closest(epsilon: float, seen: Tail, weights: Floats, leader: int, rival: Rival) -> float:
-    least, nearest, found = math.inf, leader, (0.0, 0.0, 0.0)
+def _closest(self: TailDuels, seen: Tail, weights: Floats, leader: int, rival: Rival) -> float:
     for arm in range(len(weights)):
         rival.means[arm], rival.gains[arm] = seen.average[arm], 0.0
-        if arm != leader:
-            x, own, other = seen.curves.crossing(leader, arm, epsilon, weights[leader], weights[arm])
-            if weights[leader] * own + weights[arm] * other < least:
-                least, nearest, found = weights[leader] * own + weights[arm] * other, arm, (x, own, other)
-    x, own, other = found
-    rival.means[leader], rival.means[nearest] = min(x, seen.average[leader]), max(x + epsilon, seen.average[nearest])
+    nearest = _nearest(self, seen, weights, leader)
+    x, own, other = seen.curves.crossing(leader, nearest, self.epsilon, weights[leader], weights[nearest])
+    rival.means[leader] = min(x, seen.average[leader])
+    rival.means[nearest] = max(x + self.epsilon, seen.average[nearest])
     rival.gains[leader], rival.gains[nearest] = max(own, 1e-300), max(other, 1e-300)  # both are in play
-    return least
+    return float(weights[leader] * own + weights[nearest] * other)
+
+
+@kernel
+def _nearest(self: TailDuels, seen: Tail, weights: Floats, leader: int) -> int:
+    """A duel's cost only rises with its weights until a curve is drawn again, so an earlier cost can rule it out."""
+    last, duels, lead, first = self.last, self.duels, weights[leader], self.last.nearest
+    remembered = self.sampling and leader == last.leader and seen.due[leader] == last.due
+    least, nearest = math.inf, len(weights)
+    for k in range(-1, len(weights)):  # the last nearest comes first, as it is usually still near
+        arm = first if k < 0 else k
+        if arm == leader or k == first:
+            continue
+        more, other_more = lead - duels[arm, _LEAD], weights[arm] - duels[arm, _TRAIL]
+        if remembered and duels[arm, _DUE] == seen.due[arm] and min(more, other_more) >= 0:
+            floor = duels[arm, _COST] * (1 - 1e-9 if more + other_more > 0 else 1.0)  # for rounding
+            if floor > least or (floor == least and arm > nearest):
+                continue
+        _, own, other = seen.curves.crossing(leader, arm, self.epsilon, lead, weights[arm])
+        cost = duels[arm, _COST] = lead * own + weights[arm] * other
+        duels[arm, _LEAD], duels[arm, _TRAIL], duels[arm, _DUE] = lead, weights[arm], seen.due[arm]
+        if nearest == len(weights) or cost < least or (cost == least and arm < nearest):
+            least, nearest = cost, arm
+    last.leader, last.due, last.nearest = leader, seen.due[leader], nearest
+    return nearest
 
 
 @kernel

@@ -3,15 +3,15 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from armwise.errors import ArmwiseError, real_number
-from armwise.goals.question import Names, Question, Union
+from armwise.goals.question import Names, Puzzle, Question, Union
 from armwise.goals.source import Source
 from armwise.goals.supposing import hold_means
-from armwise.goals.tails.duels import TailDuels
+from armwise.goals.tails.duels import TailDuels, tail_duels
 from armwise.goals.top import none_left_out
 from armwise.models.bernoulli import Bernoulli
 from armwise.models.events import Exponential, Poisson
@@ -46,7 +46,10 @@ class TailQuestion(Question):
     def puzzle(self, model: Model, names: Names) -> TailDuels:
         if len(names) > MOST_ARMS:
             raise ArmwiseError(f"{type(self).__name__} takes at most {MOST_ARMS:,} arms, not {len(names):,}.")
-        return TailDuels(self.size(model, self.epsilon))
+        return tail_duels(self.size(model, self.epsilon), len(names))
+
+    def challenger(self, puzzle: Any) -> Puzzle:
+        return cast(TailDuels, puzzle._replace(sampling=True))
 
     def union(self, model: Model, names: Names) -> Union:
         """Its martingales multiply under every model, so each pair counts as one."""
