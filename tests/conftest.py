@@ -6,8 +6,11 @@ import numba
 import pytest
 import sqlalchemy as sa
 
+from armwise.numerics.compilation import hurry
+
 # A shell starts its background jobs with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+hurry()  # whether a test compiles must not depend on those before it
 
 
 @pytest.fixture

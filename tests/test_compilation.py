@@ -1,5 +1,6 @@
 """Compiled code: the same answers as plain Python, compiled once, and loaded late."""
 
+import math
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import pandas as pd
 import pytest
 
 import armwise as aw
+from armwise.experiment.opening import briefly
+from armwise.numerics import compilation
 
 COUNT_COMPILES = """
 from numba.core.event import install_recorder
@@ -18,6 +21,7 @@ with install_recorder("numba:compile") as compiles:
 print(len(compiles.buffer))
 """
 ONE_KERNEL = """import armwise as aw, numpy as np; from armwise.models.intervals import intervals
+    from armwise.numerics.compilation import hurry; hurry()
     assert intervals(aw.Bernoulli().belief(2, False), np.arange(2), 0.1).tolist() == [[0, 1], [0, 1]]"""
 
 
@@ -49,6 +53,52 @@ def test_a_compiled_experiment_equals_plain_python(monkeypatch, policy, model):
     pd.testing.assert_frame_equal(fast.history(), slow.history())
     pd.testing.assert_frame_equal(table, slow.table())
     assert (fast.guarantee, fast.notes) == (slow.guarantee, slow.notes)
+
+
+@pytest.mark.parametrize("patience", [0.001, 0.02, 0.1])
+def test_turning_to_machine_code_midway_changes_nothing(monkeypatch, patience):
+    eager = live("betting", aw.Bernoulli())
+    monkeypatch.setattr(compilation, "_patience", patience)
+    with briefly():
+        late = live("betting", aw.Bernoulli())
+    assert patience > compilation._patience <= 0
+    pd.testing.assert_frame_equal(eager.history(), late.history())
+    pd.testing.assert_frame_equal(eager.table(), late.table())
+
+
+def test_one_long_call_turns_to_machine_code_on_the_way(monkeypatch, tmp_path):
+    eager = aw.Experiment(range(3), model=aw.Bernoulli(), seed=0).ask_many(1000)
+    monkeypatch.setattr(compilation, "_patience", 0.005)
+    with briefly():
+        late = aw.Experiment(range(3), model=aw.Bernoulli(), seed=0).ask_many(1000)
+    assert late.arms.tolist() == eager.arms.tolist()
+    assert -0.005 < compilation._patience <= 0  # in one plain call, they would overdraw it many times over
+
+
+def overflowing(counts, rng):
+    counts[0] += rng.random()
+    return math.exp(1000 * counts[1])
+
+
+def test_a_sum_that_python_refuses_is_undone_and_left_to_machine_code(monkeypatch):
+    monkeypatch.setattr(compilation, "_patience", 9.0)
+    counts = np.array([0.0, 1.0])
+    assert compilation.call(overflowing, counts, np.random.default_rng(0)) == math.inf
+    assert counts[0] == np.random.default_rng(0).random()
+
+
+def test_short_jobs_never_load_numba(tmp_path):
+    code = """
+import sys, armwise as aw
+from armwise.cli import app
+assert aw.find([0, 1], float, budget=200).table().state.tolist() == ["winner", "ruled out"]
+for command in ("create a b --goal earn", "ask", "tell 0 1", "report"):
+    app(command.split(), standalone_mode=False)
+print("numba" in sys.modules)
+aw.Experiment(range(3), model=aw.Bernoulli())
+print("numba" in sys.modules)
+"""
+    assert python(code, ARMWISE_STORAGE=tmp_path / "runs.db").split()[-2:] == ["False", "True"]
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba import objmode
-from numba.extending import register_jitable
 
-from armwise.numerics.parts import part
+from armwise.numerics.parts import extension, part
 from armwise.numerics.state import Floats
 
 Solver = Callable[[Floats], Floats]
@@ -35,19 +33,23 @@ class Hosted(NamedTuple):
     handle: int
 
     def best(self, gains: Floats, out: Floats) -> None:
-        _cross(self.handle, gains.ctypes.data, out.ctypes.data, len(out))
-
-
-def _cross(handle: int, gains: int, out: int, size: int) -> None:
-    """Arrays cross as addresses, since compiled code counts no references to them. They must be contiguous."""
-    with objmode():
-        _solve(handle, gains, out, size)
-
-
-register_jitable(_nrt=True)(_cross)
+        _solve(self.handle, gains.ctypes.data, out.ctypes.data, len(out))
 
 
 def _solve(handle: int, gains: int, out: int, size: int) -> None:
+    """Arrays cross as addresses, since compiled code counts no references to them. They must be contiguous."""
     vector: Any = ctypes.c_double * size
     x = _solvers[handle](np.frombuffer(vector.from_address(gains)).copy())
     np.frombuffer(vector.from_address(out))[:] = x
+
+
+@extension
+def _register() -> None:
+    from numba import objmode
+    from numba.extending import overload
+
+    def cross(handle: int, gains: int, out: int, size: int) -> None:
+        with objmode():
+            _solve(handle, gains, out, size)
+
+    overload(_solve, jit_options={"_nrt": True}, strict=False)(lambda handle, gains, out, size: cross)

@@ -55,18 +55,22 @@ def create(
     if not len(names):
         raise ArmwiseError("There are no arms. Name them on the command line, or give --arms-file FILE.")
     import armwise as aw
+    from armwise.experiment.opening import briefly
 
-    with aw.Experiment(
-        aw.Pool(names) if hasattr(aim, "fraction") else names,
-        goal=aim,
-        model=law,
-        policy=options.make_policy(policy),
-        reward_window=reward_window,
-        default_reward=default_reward,
-        storage=place,
-        name=name,
-        seed=seed,
-    ) as experiment:
+    with (
+        briefly(),
+        aw.Experiment(
+            aw.Pool(names) if hasattr(aim, "fraction") else names,
+            goal=aim,
+            model=law,
+            policy=options.make_policy(policy),
+            reward_window=reward_window,
+            default_reward=default_reward,
+            storage=place,
+            name=name,
+            seed=seed,
+        ) as experiment,
+    ):
         record = {"name": name, "arms": experiment.arms, "policy": experiment.policy.name}
     stored.answer(as_json, record, f"{name!r} is ready, with {len(experiment.arms) or len(names):,} arms.")
 

@@ -35,8 +35,10 @@ def opened(storage: str | None, name: str) -> "Experiment":
     gc.disable()
     try:
         from armwise.experiment.experiment import Experiment
+        from armwise.experiment.opening import briefly
 
-        return Experiment.open(place, name)
+        with briefly():
+            return Experiment.open(place, name)
     finally:
         gc.freeze()
         gc.enable()

@@ -19,7 +19,7 @@ def warmup(
     place = stored.located(storage)
     occasion = options.given(context=options.from_json("--context", context), arms=options.from_json("--arms", arms))
     from armwise.jobs.warmup import warm_up
-    from armwise.numerics.compilation import cache_root
+    from armwise.numerics.machine.code import cache_root
     from armwise.storage.database import Database
     from armwise.storage.directory import entries
 

@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +17,14 @@ from armwise.experiment.keeper import Keeper
 from armwise.experiment.roster import Roster
 from armwise.experiment.seeds import Seeds
 from armwise.experiment.storing import records
+from armwise.numerics.compilation import hurry
 from armwise.policies.catalog import budgeted, resolve
 from armwise.results.wording import quoted
 from armwise.scenes import catalog
 from armwise.scenes.pooled import Pooled
 from armwise.scenes.scene import Scene
+
+_brief = ContextVar("brief", default=False)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,19 @@ class Request:
     default_reward: Any = None
     features: Features | None = None
     scene: Scene | None = None
+
+
+@contextmanager
+def briefly() -> Iterator[None]:
+    """An experiment that is opened in here may begin as plain Python, since its job can pause later to compile.
+
+    Any other compiles at once, so that it does not stall in the middle of live traffic.
+    """
+    token = _brief.set(True)
+    try:
+        yield
+    finally:
+        _brief.reset(token)
 
 
 def start(request: Request) -> tuple[Keeper, Seeds]:
@@ -79,7 +97,7 @@ def resume(request: Request, storage: Any, name: str) -> tuple[Keeper, Seeds]:
     core, seeds = _first_core(stored, stored=True)
     _require_same(request, stored, core.definition, name)
     own = any(found[0].definition[part]["kind"] == records.OWN for part in ("model", "policy"))
-    keeper = StoredKeeper(core, database, found[0].id, snapshotting=not own)
+    keeper = StoredKeeper(core, database, found[0].id, snapshotting=not own, brief=_brief.get())
     with keeper.reading:
         if request.arms is not None:
             entries = core.first.setup.scene.entries
@@ -97,6 +115,8 @@ def _first_core(request: Request, stored: bool) -> tuple[Core, Seeds]:
     window = None if window is None else seconds("reward_window", window)
     scene = catalog.first_scene(catalog.Cast(arms, request.features, request.scene), request.model, request.goal)
     seeds = Seeds(request.seed)
+    if not _brief.get():
+        hurry()
     if isinstance(scene, Pooled):
         scene = dataclasses.replace(scene, entropy=seeds.entropy)
     settings = request.goal, request.model, policy, request.examples, request.exact

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg, special
+import scipy
 
 from armwise.board import Setup
 from armwise.models.contexts.belief import Contextual
@@ -30,9 +30,9 @@ def effect_columns(positions: Any, minimize: bool) -> dict[str, Any]:
     """Of a part that has been reviewed, down to the lowest position with a reward."""
     effects = positions.effects
     shown = int(np.flatnonzero(effects.samples).max(initial=0)) + 1
-    inverse = linalg.solve_triangular(effects.factor.root[:, :-1], np.eye(len(effects.best) - 1))
+    inverse = scipy.linalg.solve_triangular(effects.factor.root[:, :-1], np.eye(len(effects.best) - 1))
     errors = np.sqrt(np.append(0.0, effects.schedule.dispersion * (inverse**2).sum(axis=1)))
-    values = (effects.best + special.ndtri(0.975) * np.outer([0, -1, 1], errors))[:, :shown]
+    values = (effects.best + scipy.special.ndtri(0.975) * np.outer([0, -1, 1], errors))[:, :shown]
     if isinstance(positions, Attention) and positions.kind != ADDED:
         values = np.exp(values)
     elif minimize:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from armwise.arms.features import read_arms
 from armwise.errors import ArmwiseError, whole_number
 from armwise.experiment.experiment import Experiment, Storage
+from armwise.experiment.opening import briefly
 from armwise.experiment.pools.definition import for_budget
 from armwise.experiment.pools.pool import Pool
 from armwise.goals.earn import Earn
@@ -97,7 +98,7 @@ def find(
     names, features = ((), None) if isinstance(arms, Pool) else read_arms(arms, getattr(model, "featured", False))
     interrupt = Interrupt()
     # Building the experiment loads or compiles machine code, and LLVM's callbacks would swallow a KeyboardInterrupt.
-    with interrupt.listening():
+    with interrupt.listening(), briefly():
         size = None if indexed is None else indexed.size
         earlier = None if storage is None else stored_arms(storage, name)
         if earlier is None:

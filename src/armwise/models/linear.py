@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from armwise.errors import ArmwiseError
 from armwise.models.belief import Family
@@ -105,7 +105,7 @@ class FeatureModel(Model):
         if variance.shape == (len(sizes),) * 2 and np.allclose(variance, variance.T, 0, 1e-9 * np.abs(variance).max()):
             try:  # reversing the order makes the covariance UUᵀ, for an upper triangular U
                 upper = np.linalg.cholesky(variance[::-1, ::-1])[::-1, ::-1]
-                return np.asarray(linalg.solve_triangular(upper, np.eye(len(sizes))), float)
+                return np.asarray(scipy.linalg.solve_triangular(upper, np.eye(len(sizes))), float)
             except np.linalg.LinAlgError:
                 pass
         raise ArmwiseError(
@@ -128,7 +128,7 @@ class FeatureModel(Model):
         if not hasattr(posterior, "regression"):
             raise ArmwiseError("A question uses no prior, so it has no posterior. Read result().table().")
         regression = posterior.regression
-        inverse = linalg.solve_triangular(regression.factor.root[:, :-1], np.eye(len(regression.theta)))
+        inverse = scipy.linalg.solve_triangular(regression.factor.root[:, :-1], np.eye(len(regression.theta)))
         noise = {} if self.logistic else {"noise_sd": math.sqrt(regression.fit.noise)}
         return {"mean": posterior.sign * regression.theta, "covariance": inverse @ inverse.T, **noise}
 

@@ -1,40 +1,52 @@
-"""Cross from Python into compiled code, compiling each combination of parts once for each machine."""
+"""Cross from Python into kernels, as machine code where that pays.
 
-import atexit
+Loading machine code takes half a second, and compiling it ten. So a process begins by running small calls as plain
+Python, which gives the same results. Once those have used up its patience, or it calls `hurry`, all is machine code.
+"""
+
 import functools
-import hashlib
-import logging
-import os
-import shutil
-import sys
-import tempfile
-import threading
-from collections.abc import Callable, Iterator
-from pathlib import Path
+import time
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
-import platformdirs
-from numba import types
-from numba.core.compiler_lock import global_compiler_lock
+import numpy as np
 
-from armwise.numerics import boxes
-from armwise.numerics.parts import OPTIONS
+from armwise.numerics.boxes import Unboxed
+from armwise.numerics.checkpoint import Checkpoint
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
-_PACKAGE = Path(__file__).parents[1]
+_LARGEST_BOX, _LARGEST_REST = 2_000_000, 200_000  # bytes of arrays in a plain call
+_patience = 0.5  # seconds
+
+
+def hurry() -> None:
+    """Say that there is much to do, or that a wait later on would be unwelcome."""
+    global _patience
+    _patience = 0.0
+
+
+def patient() -> bool:
+    return _patience > 0
+
+
+def machine_code() -> bool:
+    """Hurry, and say whether calls now run as machine code."""
+    hurry()
+    return not _machine().disabled()
 
 
 def compiled(function: F, *example: Any, nogil: bool = False) -> F:
-    """Return `function` as machine code for arguments of exactly the types of `example`.
+    """Return `function` for arguments of exactly the types of `example`.
 
-    The result checks no array's type, so callers must keep to them. With `NUMBA_DISABLE_JIT=1` it is `function`.
+    Machine code checks no array's type, so callers must keep to them. With `NUMBA_DISABLE_JIT=1` it is `function`.
     """
-    if numba.config.DISABLE_JIT or (example and isinstance(example[0], boxes.Unboxed)):
+    if example and type(example[0]) is Unboxed:
         return function
-    return cast(F, _compile(function, tuple(map(numba.typeof, example)), nogil))
+    if _patience > 0 or (example and isinstance(example[0], _Later)):
+        return cast(F, _Patient(function, example, nogil))
+    return cast(F, _machine().function_for(function, example, nogil))
 
 
 def call(function: Callable[..., T], *arguments: Any) -> T:
@@ -46,88 +58,61 @@ def boxed(parts: T, compiles: bool = True, like: Any = None) -> T:
     """Lay a tree of parts out in memory, so that it crosses as one pointer. The receiver calls `opened`.
 
     A function whose first argument was boxed with `compiles=False` runs as plain Python. A box that the parts are
-    `like`, with the very same types, saves a millisecond of typing them.
+    `like`, with the very same types, saves a millisecond of typing them, and suits the same functions.
     """
-    if numba.config.DISABLE_JIT or not compiles:
-        return cast(T, boxes.Unboxed(parts))
-    if isinstance(like, boxes.Box):
-        return cast(T, boxes.Box(parts, like.layout))
-    kind = numba.typeof(parts)
-    store = _compile(boxes.store, (kind, numba.uint64[::1]), False)
-    return cast(T, boxes.Box(parts, boxes.layout_of(kind, store)))
+    if not compiles or type(like) is Unboxed:
+        return cast(T, Unboxed(parts))
+    if _patience > 0 or isinstance(like, _Later):
+        return cast(T, _Later(parts))
+    return cast(T, _machine().box_for(parts, like))
 
 
-@functools.cache
-def _compile(function: Callable[..., Any], signature: tuple[Any, ...], nogil: bool) -> Any:
-    dispatcher = numba.njit(nogil=nogil, **(OPTIONS | {"_nrt": function is boxes.store}))(function)
-    notice = threading.Timer(2.0, _announce)
-    notice.daemon = True
-    with global_compiler_lock:
-        if folder := _cache_folder(signature):
-            # Numba has no option for one function's cache folder; it reads this setting when caching is enabled.
-            setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                dispatcher.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = setting
-        notice.start()
-        try:
-            return dispatcher.compile(signature)
-        finally:
-            notice.cancel()
+def _machine() -> Any:
+    from armwise.numerics.machine import code
+
+    return code
 
 
-@functools.cache
-def _announce() -> None:
-    logging.getLogger("armwise").warning("armwise: compiling for this kind of experiment; later runs skip this.")
+class _Later:
+    """Parts that are boxed only if it comes to machine code."""
+
+    def __init__(self, parts: Any) -> None:
+        self.parts = parts
+
+    @functools.cached_property
+    def box(self) -> Any:
+        return _machine().box_for(self.parts)
+
+    @functools.cached_property
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.parts)
 
 
-def cache_root() -> Path:
-    return Path(os.environ.get("ARMWISE_CACHE_DIR") or platformdirs.user_cache_dir("armwise"))
+class _Patient:
+    """A function that is plain Python for as long as the process is patient."""
 
+    def __init__(self, function: Callable[..., Any], example: tuple[Any, ...], nogil: bool) -> None:
+        self._function, self._example, self._nogil = function, example, nogil
 
-@functools.cache
-def _scratch() -> Path:
-    folder = tempfile.mkdtemp(prefix="armwise-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
+    def __call__(self, *arguments: Any) -> Any:
+        global _patience
+        later = arguments[0] if isinstance(arguments[0], _Later) else None
+        if _patience > 0:
+            changing = later.checkpoint if later else Checkpoint(()), Checkpoint(arguments)
+            if changing[0].size <= _LARGEST_BOX and changing[1].size <= _LARGEST_REST:
+                start, saved = time.thread_time(), [checkpoint.saved() for checkpoint in changing]
+                try:
+                    with np.errstate(all="ignore"):
+                        return self._function(*arguments)
+                except (ArithmeticError, ValueError):  # Python refuses some sums that give infinity in machine code
+                    for checkpoint, state in zip(changing, saved, strict=True):
+                        checkpoint.restore(state)
+                finally:
+                    _patience -= time.thread_time() - start
+            hurry()
+        return self._code(later.box, *arguments[1:]) if later else self._code(*arguments)
 
-
-def _cache_folder(signature: tuple[Any, ...]) -> Path | None:
-    """A folder for this signature alone, since Numba's index is not safe against two processes adding to it.
-
-    There is none when nothing is writable, or when a part comes from outside armwise, whose edits we cannot see.
-    """
-    if any(not cls.__module__.startswith("armwise.") for kind in signature for cls in _classes(kind)):
-        return None
-    folder = cache_root() / source_digest() / hashlib.sha256(repr(signature).encode()).hexdigest()[:16]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-        copy = _scratch() / folder.name  # Numba reads no cache that it cannot write, such as an image's
-        for file in folder.rglob("*.nb?"):
-            (target := copy / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, target)
-    except OSError:
-        return None
-    return copy
-
-
-def _classes(kind: Any) -> Iterator[type]:
-    if isinstance(kind, boxes.BoxType):
-        yield from _classes(kind.contents)
-    elif isinstance(kind, types.BaseNamedTuple):
-        yield kind.instance_class
-        for member in kind:
-            yield from _classes(member)
-
-
-@functools.cache
-def source_digest() -> str:
-    """Numba notices changes to the entry function's file alone, so the cache is keyed on every kernel's source."""
-    digest = hashlib.sha256(f"{numba.__version__} {sys.version}".encode())
-    for path in sorted(_PACKAGE.rglob("*.py")):
-        if b"armwise.numerics" in (source := path.read_bytes()) or path.parent.name in ("numerics", "scenes"):
-            digest.update(source)
-    return digest.hexdigest()[:16]
+    @functools.cached_property
+    def _code(self) -> Any:
+        example = tuple(value.box if isinstance(value, _Later) else value for value in self._example)
+        return _machine().function_for(self._function, example, self._nogil)

@@ -10,7 +10,7 @@ Each constraint has rank one, so Newton's matrix is the entrywise product of two
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from armwise.numerics.state import Floats
 
@@ -38,7 +38,7 @@ class Solution(NamedTuple):
 
 
 def span_of(rows: Floats) -> Span:
-    left, sizes, axes = linalg.svd(rows, full_matrices=False)
+    left, sizes, axes = scipy.linalg.svd(rows, full_matrices=False)
     rank = np.count_nonzero(sizes > sizes[0] * max(rows.shape) * np.finfo(float).eps)
     return Span(np.ascontiguousarray(left[:, :rank]), sizes[:rank], axes[:rank])
 
@@ -48,7 +48,7 @@ def solve(span: Span, tolerance: float) -> Solution:
     q, (count, rank) = span.rows, span.rows.shape
     floor, unit = (span.sizes[-1] / span.sizes) ** 2, float(span.sizes[-1]) ** 2
     batch = min(max(_WORKING, 4 * rank), _MOST_WORKING)
-    basis = linalg.qr(q.T, mode="r", pivoting=True)[1][:rank] if count > batch else np.arange(count)
+    basis = scipy.linalg.qr(q.T, mode="r", pivoting=True)[1][:rank] if count > batch else np.arange(count)
     working = np.union1d(basis, np.argsort(-_lengths(q))[: batch - rank])
     best = Solution(np.zeros(count), 0.0, np.inf, np.zeros((0, 0)))
     for _ in range(_PASSES):
@@ -77,7 +77,7 @@ def _interior(q: Floats, floor: Floats, tolerance: float) -> tuple[Floats, Float
             break
         try:
             u, root = _step(q, floor, u, root)
-        except linalg.LinAlgError:
+        except scipy.linalg.LinAlgError:
             break
     return u / u.sum(), root
 
@@ -85,17 +85,17 @@ def _interior(q: Floats, floor: Floats, tolerance: float) -> tuple[Floats, Float
 def _step(q: Floats, floor: Floats, u: Floats, root: Floats) -> tuple[Floats, Floats]:
     """Mehrotra's predictor and corrector, in the direction of Helmberg, Rendl, Vanderbei and Wolkowicz."""
     s, z = _gram(q, u) - np.diag(floor), root @ root.T
-    inverse_root = linalg.solve_triangular(linalg.cholesky(s), np.eye(len(s)))
+    inverse_root = scipy.linalg.solve_triangular(scipy.linalg.cholesky(s), np.eye(len(s)))
     inverse, by_s, by_z = inverse_root @ inverse_root.T, q @ inverse_root, q @ root
     if (slack := 1 - _lengths(by_z)).min() <= 0:
-        raise linalg.LinAlgError
+        raise scipy.linalg.LinAlgError
     newton = by_s @ by_s.T
     newton *= by_z @ by_z.T
     newton[np.diag_indices(len(u))] += slack / u
-    factor = linalg.cho_factor(newton.T, overwrite_a=True)
+    factor = scipy.linalg.cho_factor(newton.T, overwrite_a=True)
 
     def direction(right: Floats, drift: Floats) -> tuple[Floats, Floats, Floats, Floats, float, float]:
-        du = linalg.cho_solve(factor, right)
+        du = scipy.linalg.cho_solve(factor, right)
         ds = _gram(q, du)
         dz = drift - z - z @ ds @ inverse
         dz = (dz + dz.T) / 2
@@ -110,12 +110,12 @@ def _step(q: Floats, floor: Floats, u: Floats, root: Floats) -> tuple[Floats, Fl
     aim, curve = gap * (left / gap) ** 2 / (len(u) + len(z)), dz @ ds @ inverse
     right = aim * (_lengths(by_s) + 1 / u) - 1 - _forms(q, curve) - du * dslack / u
     du, _, dz, _, primal, dual = direction(right, aim * inverse - curve)
-    return u + primal * du, linalg.cholesky(z + dual * dz, lower=True)
+    return u + primal * du, scipy.linalg.cholesky(z + dual * dz, lower=True)
 
 
 def _greatest(matrix: Floats, metric: Floats) -> float:
     """The greatest eigenvalue of metric⁻¹ · matrix."""
-    return float(linalg.eigvalsh(matrix, metric)[-1])
+    return float(scipy.linalg.eigvalsh(matrix, metric)[-1])
 
 
 def _gram(rows: Floats, weights: Floats) -> Floats:

@@ -4,10 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.polynomial import legendre
 
-from armwise.numerics.parts import OPTIONS, part
+from armwise.numerics.parts import inlined, part
 from armwise.numerics.state import Floats
 
 ORDER = 8  # nodes in a panel
@@ -68,4 +67,4 @@ def dot(one: Floats, other: Floats, count: int) -> float:
     return total
 
 
-register_jitable(**(OPTIONS | {"forceinline": True, "fastmath": {"reassoc", "contract"}}))(dot)
+inlined(dot, fastmath={"reassoc", "contract"})

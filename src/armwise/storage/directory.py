@@ -5,7 +5,6 @@ import time
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from armwise.errors import ArmwiseError
 from armwise.storage.database import Database
@@ -35,6 +34,8 @@ def entries(database: Database, name: str | None = None) -> list[Entry]:
 
 def create(database: Database, name: str, definition: dict[str, Any], generator: str) -> None:
     """Add an experiment, unless another worker has just done so."""
+    from sqlalchemy.dialects import postgresql, sqlite
+
     database.use_write_ahead_log()
     insert = (sqlite if database.sqlite else postgresql).insert(experiments).on_conflict_do_nothing()
     row = {"name": checked_name(name), "definition": json.dumps(definition), "created": time.time()}

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from armwise.arms.action_set import ItemSet
 from armwise.errors import ArmwiseError, UnknownIdError, whole_number
@@ -65,9 +65,9 @@ def _mean_score(belief: Coefficients, ellipsoid: Ellipsoid, x: Floats) -> list[f
     low, high = ellipsoid.bounds(rows)
     values: Any = np.array([low, rows @ ellipsoid.centre, high])
     if apart:  # the chance that no item gives a 1 is a score when minimising, and 1 − score otherwise
-        none = expit(-belief.sign * values).prod(axis=1)
+        none = scipy.special.expit(-belief.sign * values).prod(axis=1)
         return list(none if belief.sign < 0 else 1 - none)
-    return list(expit(values[:, 0]) if belief.regression.fit.logistic else values[:, 0])
+    return list(scipy.special.expit(values[:, 0]) if belief.regression.fit.logistic else values[:, 0])
 
 
 def _lead(belief: Coefficients, ellipsoid: Ellipsoid, x: Floats, scene: Optimised) -> float:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, ndtri
+import scipy
 
 from armwise.experiment.core import Core
 from armwise.experiment.reading.fitted import FittedRanking
@@ -22,9 +22,9 @@ def on_average(core: Core, plain: Ranking) -> tuple[FittedRanking, int, float]:
     """Rank the arms at the average context, since their own averages come from different contexts."""
     regression, setup = core.engine.knowledge.regression, plain.setup
     means, sds = (values[:, 0] for values in _moments(regression, regression.centre[None]))
-    link: Any = expit if regression.fit.logistic else np.asarray
+    link: Any = scipy.special.expit if regression.fit.logistic else np.asarray
     heard = regression.fit.heard > 0
-    reach = -ndtri(setup.goal.delta / (2 * setup.arms)) * sds if heard else math.inf
+    reach = -scipy.special.ndtri(setup.goal.delta / (2 * setup.arms)) * sds if heard else math.inf
     ranked: dict[str, Any] = {
         "order": np.argsort(-means, kind="stable"),
         "out": np.zeros(setup.arms, bool),

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
-from scipy.special import expit
+import scipy
 
 from armwise.errors import ArmwiseError, real_number
 from armwise.experiment.core import Core
@@ -32,7 +31,7 @@ def fitted(core: Core, plain: Ranking) -> tuple[FittedRanking, int, float]:
     rows, setup = core.engine.knowledge, plain.setup
     regression, features = rows.regression, rows.columns.T
     ellipsoid = ellipsoid_of(regression, 1.0, setup.goal.delta, None)
-    link: Any = expit if regression.fit.logistic else np.asarray
+    link: Any = scipy.special.expit if regression.fit.logistic else np.asarray
     means = features @ ellipsoid.centre
     leader = int(means.argmax())
     ends = link(np.column_stack(ellipsoid.bounds(features)))
@@ -54,8 +53,8 @@ def bounded_by_fit(core: Core, plain: Ranking) -> FittedRanking:
     radius = np.full(plain.setup.arms, math.inf)
     if fit.now.trusted:
         root = fit.data.root[:, :-1]
-        whitened = linalg.solve_triangular(root, fit.columns[: len(root)], trans="T")
-        radius = fit.now.reach * np.sqrt((whitened**2 + linalg.solve_triangular(root, whitened) ** 2).sum(axis=0))
+        whitened = scipy.linalg.solve_triangular(root, fit.columns[: len(root)], trans="T")
+        radius = fit.now.reach * np.sqrt((whitened**2 + scipy.linalg.solve_triangular(root, whitened) ** 2).sum(axis=0))
     return FittedRanking(**vars(plain), ends=fit.average[:, None] + np.outer(radius, [-1, 1]))
 
 

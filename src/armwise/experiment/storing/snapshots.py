@@ -8,7 +8,7 @@ import numpy as np
 from armwise.experiment.core import Core
 from armwise.experiment.replay import remember
 from armwise.experiment.storing import damage
-from armwise.numerics.compilation import source_digest
+from armwise.numerics.sources import source_digest
 from armwise.numerics.state import widened
 from armwise.policies.own.policy import Own
 from armwise.storage.stored_log import Snapshot, StoredLog

@@ -38,8 +38,10 @@ _writers: set["StoredKeeper"] = set()  # those that hold a database's lock, or w
 
 
 class StoredKeeper(Keeper):
-    def __init__(self, core: Core, database: Database, experiment: int, snapshotting: bool) -> None:
+    def __init__(self, core: Core, database: Database, experiment: int, snapshotting: bool, brief: bool) -> None:
+        """A `brief` keeper leaves snapshots often, for a successor that may replay the rest as plain Python."""
         super().__init__(core)
+        self._brief = brief
         self.database, self._experiment, self._snapshotting = database, experiment, snapshotting
         self._first_roster = core.roster
         self._arms_event: int | None = None  # None if the core cannot be trusted
@@ -94,7 +96,7 @@ class StoredKeeper(Keeper):
 
     def renew_snapshot(self) -> None:
         """Spare later openers the replay that this one needed, if it may write."""
-        if self._snapshot_due():
+        if self._snapshot_due(self._interval()):
             with suppress(StorageError), self.writing:
                 pass
 
@@ -199,13 +201,13 @@ class StoredKeeper(Keeper):
 
     def _commit(self) -> None:
         self._append()
-        if self._snapshot_due():
+        if self._snapshot_due(self._interval() // (64 if self._brief else 1)):
             self._log.save(snapshots.take(self.core))
             self._snapshot = self.core.mark
         self._log.connection.commit()
 
-    def _snapshot_due(self) -> bool:
-        return self._snapshotting and _distance(self._snapshot, self.core.mark) >= self._interval()
+    def _snapshot_due(self, interval: int) -> bool:
+        return self._snapshotting and _distance(self._snapshot, self.core.mark) >= interval
 
     def _interval(self) -> int:
         return max(_SNAPSHOT_EVERY, len(self.core.state) // 16)

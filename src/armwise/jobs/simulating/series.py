@@ -13,7 +13,7 @@ from armwise.experiment.definition import Definition
 from armwise.experiment.seeds import Seeds
 from armwise.jobs.executors import submit
 from armwise.jobs.simulating.trials import Bench, Place, Timing, run_trials
-from armwise.numerics.compilation import boxed, compiled
+from armwise.numerics.compilation import boxed, compiled, hurry
 from armwise.numerics.state import Floats, Ints, integers, packed, scalars
 from armwise.problems.drift import new_tide
 from armwise.problems.featured import shown
@@ -154,6 +154,7 @@ class Player:
             states=(state, world_state),
             starts=(state.copy(), world_state.copy()),
         )
+        hurry()
         self._box, floats = boxed(bench, series.setup.compiles), np.zeros((1, 1))
         examples = floats, floats.astype(np.uint64), series.outcomes, floats
         self._run = compiled(run_trials, self._box, *examples, 0, nogil=True)

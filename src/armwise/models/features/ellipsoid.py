@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, special
+import scipy
 
 from armwise.errors import ArmwiseError
 from armwise.models.features.regression import Regression
@@ -19,7 +19,7 @@ def radius_terms(prior: Floats, delta: float, norm: float | None) -> tuple[float
     Without a `norm`, half of δ pays for taking that bound from the prior itself.
     """
     if norm is None:
-        return -2 * math.log(delta / 2), math.sqrt(special.chdtri(len(prior), delta / 2))
+        return -2 * math.log(delta / 2), math.sqrt(scipy.special.chdtri(len(prior), delta / 2))
     return -2 * math.log(delta), norm * float(np.linalg.norm(prior, 2))
 
 
@@ -37,7 +37,7 @@ class Ellipsoid:
     def bounds(self, features: Any) -> tuple[Floats, Floats]:
         """The least and greatest x·θ over the ellipsoid, for a vector x or for each row of a matrix."""
         x = self._vectors(features)
-        reach = self.radius * np.linalg.norm(linalg.solve_triangular(self.root, x.T, trans="T"), axis=0)
+        reach = self.radius * np.linalg.norm(scipy.linalg.solve_triangular(self.root, x.T, trans="T"), axis=0)
         return x @ self.centre - reach, x @ self.centre + reach
 
     def _vectors(self, given: Any) -> Floats:

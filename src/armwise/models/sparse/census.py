@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.models.sparse.chains import CHAINS, MOVES, Chains
 from armwise.models.sparse.slab import NOISE
-from armwise.numerics.compilation import call
+from armwise.numerics.compilation import call, hurry
 from armwise.numerics.factor import add_multiple
 from armwise.numerics.state import Floats
 
@@ -44,6 +44,7 @@ def census(chains: Chains) -> Census:
     """Go on from a copy of each chain. Where features are few, moves are cheap and draws are further apart."""
     d, half = chains.slab.dimension, _KEPT // (2 if len(chains.tally.gram) else 2 * _WIDE)
     thetas, halves, noise = np.zeros((2 * CHAINS * half, d)), np.zeros((2 * CHAINS, d)), np.zeros(2 * CHAINS * half)
+    hurry()
     call(_count, chains, thetas, halves, noise, min(max(_KEPT // d, 1), _KEPT // 16))
     used = chains.tally.sums.features
     return Census(thetas[:, :used], halves[:, :used], noise)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from armwise.errors import ArmwiseError
 from armwise.models.model import LARGEST_REWARD, Scale
@@ -39,7 +39,7 @@ class Atoms(NamedTuple):
         if len(self.values) <= cells:
             return self
         middles = np.clip(self.chances.cumsum() - self.chances / 2, 1e-9, 1 - 1e-9)
-        place = np.arcsinh(special.logit(middles) / 3)
+        place = np.arcsinh(scipy.special.logit(middles) / 3)
         cell = np.unique((cells * (place - place[0]) / np.ptp(place)).astype(int), return_inverse=True)[1]
         chances = np.bincount(cell, self.chances).astype(float)
         return Atoms(np.maximum.accumulate(np.bincount(cell, self.chances * self.values) / chances), chances)
@@ -70,8 +70,8 @@ def _read_law(number: int, law: Any) -> Atoms:
             weights = np.ones(values.shape)
         else:
             odds = np.linspace(-_REACH, _REACH, 2 * _ATOMS + 1)
-            values = np.array(inverse(special.expit(odds[1::2])), float)
-            weights = np.diff(np.r_[0, special.expit(odds[2:-1:2]), 1])
+            values = np.array(inverse(scipy.special.expit(odds[1::2])), float)
+            weights = np.diff(np.r_[0, scipy.special.expit(odds[2:-1:2]), 1])
             if hasattr(law, "pmf"):  # its chances are then exact
                 values = np.unique(values)
                 weights = np.diff(np.r_[0, law.cdf(values[:-1]), 1])

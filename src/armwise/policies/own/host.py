@@ -9,7 +9,6 @@ import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numba.extending import register_jitable
 
 from armwise.board import Board, Setup
 from armwise.errors import ArmwiseError
@@ -155,7 +154,7 @@ def _refuse(template: str, number: int, value: float) -> None:
     raise PolicyError(template, number, value)
 
 
-register_jitable(_nrt=True)(_refuse)  # an exception that carries values is allocated
+kernel(_refuse, _nrt=True)  # an exception that carries values is allocated
 
 
 def new_host(guest: Guest, setup: Setup, draws: int) -> Host:

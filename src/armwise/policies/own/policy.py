@@ -4,13 +4,12 @@ import inspect
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 
 from armwise.board import Setup
 from armwise.errors import ArmwiseError, whole_number
+from armwise.numerics.compilation import machine_code
 from armwise.numerics.state import Floats
-from armwise.policies.own.compiled import compiled_guest
 from armwise.policies.own.host import Host, new_host
 from armwise.policies.own.plain import PlainGuest, started
 from armwise.policies.own.turn import Turn
@@ -77,7 +76,10 @@ class Own(EarningStrategy):
         return None
 
     def build(self, setup: Setup) -> Host:
-        fast = self.compiles and not numba.config.DISABLE_JIT
-        guest: Any = compiled_guest(started(self.policy, setup.arms), setup) if fast else PlainGuest(self.policy)
+        guest: Any = PlainGuest(self.policy)
+        if self.compiles and machine_code():
+            from armwise.policies.own.compiled import compiled_guest
+
+            guest = compiled_guest(started(self.policy, setup.arms), setup)
         states_chances = type(self.policy).chances is not Policy.chances
         return new_host(guest, setup, 0 if states_chances else int(self.policy.draws))

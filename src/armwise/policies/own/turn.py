@@ -2,13 +2,10 @@
 
 from typing import NamedTuple, TypeVar
 
-from numba import types
-from numba.extending import lower_builtin, register_jitable, type_callable
-
 from armwise.board import Board
 from armwise.models.independent.laws import Law
 from armwise.models.independent.posterior import Posterior
-from armwise.numerics.parts import OPTIONS, part
+from armwise.numerics.parts import OPTIONS, extension, part
 from armwise.numerics.state import Flags, Floats, Ints
 
 A = TypeVar("A", Flags, Floats, Ints)
@@ -51,6 +48,11 @@ def _read_only(array: A) -> A:
     return view
 
 
-register_jitable(inline="always", **OPTIONS)(new_turn)  # a compiled call cannot return the record inside a posterior
-type_callable(_read_only)(lambda context: lambda array: array.copy(readonly=True))
-lower_builtin(_read_only, types.Array)(lambda context, builder, signature, values: values[0])
+@extension
+def _register() -> None:
+    from numba import types
+    from numba.extending import lower_builtin, register_jitable, type_callable
+
+    register_jitable(inline="always", **OPTIONS)(new_turn)  # a compiled call cannot return a posterior's record
+    type_callable(_read_only)(lambda context: lambda array: array.copy(readonly=True))
+    lower_builtin(_read_only, types.Array)(lambda context, builder, signature, values: values[0])

@@ -11,7 +11,7 @@ import numpy as np
 
 from armwise.board import Board
 from armwise.numerics.boxes import opened
-from armwise.numerics.compilation import boxed, compiled
+from armwise.numerics.compilation import boxed, compiled, hurry
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats, Ints, integers
 from armwise.policies.earning.earner import Earner
@@ -78,6 +78,7 @@ class Dealer:
         if self._draws:
             deck, highest = deck_for(inner, len(board.eligible))
             chooser = policy._replace(inner=highest)
+        hurry()  # rehearsals are many
         self._box = boxed(Table(deck, chooser, policy, belief, board, rng))
         self._deal = compiled(_deal, self._box, integers(1))
         self._rehearse = compiled(_rehearse, self._box, integers(1), integers(1), np.zeros(1))

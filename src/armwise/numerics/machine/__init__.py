@@ -1,0 +1,1 @@
+"""All that touches Numba. Nothing imports it until machine code is needed."""
