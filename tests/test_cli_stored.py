@@ -182,6 +182,16 @@ def test_items_and_unknown_probabilities_are_exported(run, actions):
         assert duckdb.sql(f"SELECT items FROM '{file}'").fetchall() == [(None,), ("(2.0, 1.0)",)]
 
 
+def test_fields_that_differ_only_in_case_keep_their_names_in_parquet(run):
+    import polars
+
+    context = {"Âge": 1, "ÂGE": 2, "age": 3, "Age": 4, "age_1": 5}
+    aw.Experiment(["a", "b"], goal=aw.Earn(), model=aw.Linear(), storage="runs.db").ask(context=context)
+    run("export log.parquet")
+    (row,) = polars.read_parquet("log.parquet").to_dicts()
+    assert {name: row[f"context.{name}"] for name in context} == context
+
+
 def test_a_field_whose_name_is_not_unicode_is_exported(run):
     aw.Experiment(["a", "b"], goal=aw.Earn(), model=aw.Linear(), storage="runs.db").ask(context={"\ud800": 1})
     run("export log.parquet")

@@ -278,3 +278,60 @@ def test_an_error_does_not_say_where_the_database_is(client, tmp_path):
     message = client.get("/experiments/unknown/result").json()["message"]
     assert "no experiment called 'unknown'" in message
     assert str(tmp_path) not in message
+
+
+def test_a_failing_database_is_described_in_the_log_alone(client, monkeypatch, caplog):
+    def fail(*_, **__):
+        raise aw.StorageError('connection to server at "db.internal" failed')
+
+    monkeypatch.setattr(aw.Experiment, "ask", fail)
+    answer = post(client, "ask")
+    assert error(answer) == (503, "storage")
+    assert "db.internal" not in answer.text
+    assert "db.internal" in caplog.text
+
+
+def test_arms_that_python_named_by_tuples_or_fractions_can_be_named(client, tmp_path):
+    arms, at = [("left", 0), ("left", 1), 9.99], "/experiments/own"
+    aw.Experiment(arms, goal=aw.Earn(), storage=tmp_path / "runs.db", name="own")
+    for arm in (["left", 1], 9.99):
+        assert post(client, "ask", at=at, eligible=[arm]).json()["arm"] == arm
+    changed = post(client, "change_arms", at=at, add=[["right", 0]], retire=[["left", 0]])
+    assert changed.json()["arms"] == [["left", 1], 9.99, ["right", 0]]
+
+
+@pytest.mark.parametrize(
+    ("verb", "body", "message"),
+    [
+        ("tell", {"id": "0"}, "id (it is '0'): should be a valid integer. reward is missing."),
+        ("cancel", {"id": 0, "why": 1}, "The body has no field why. It takes: id."),
+        (
+            "ask",
+            {"context": {"tags": []}},
+            "context.tags: should be a valid number or a valid boolean or a valid string.",
+        ),
+        ("ask", {"arms": [[1, 2], [3, None]]}, "arms.1.1 (it is None): should be a valid number."),
+        ("ask", {"arms": [[0] * 501]}, "arms.0: List should have at most 500 items after validation, not 501."),
+        ("ask_many", {"context": [{"a": 1}, {"a": {}}]}, "context.1.a: should be a valid number or"),
+        ("rank", {"k": 0}, "k (it is 0): should be greater than or equal to 1."),
+    ],
+)
+def test_a_fault_is_named_by_its_place_in_the_body(client, verb, body, message):
+    answer = post(client, verb, **body)
+    assert error(answer) == (422, "invalid")
+    assert answer.json()["message"].startswith(message)
+
+
+def test_a_setting_beside_its_kind_is_named(client):
+    message = create(client, goal={"kind": "Earn", "horizon": 5}).json()["message"]
+    assert message == "The body has no field goal.horizon. See /openapi.json."
+
+
+def test_offered_rows_reach_the_log_as_they_were_sent(client, tmp_path):
+    create(client, name="rows", arms=None, model="Linear")
+    rows, at = [[0.1, -2, 3e9], [4, 0.5, -6]], "/experiments/rows"
+    arm = post(client, "ask", at=at, arms=rows).json()["arm"]
+    history = aw.Experiment.open(tmp_path / "runs.db", "rows").history()
+    assert history.filter(like="features.").to_numpy().tolist() == [rows[arm]]
+    for misshapen in ([[1, 2, 3], [4]], [[], []], []):
+        assert error(post(client, "ask", at=at, arms=misshapen)) == (422, "invalid")

@@ -1,7 +1,7 @@
 """`armwise create` and `armwise list`: the experiments in a database."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,6 +11,9 @@ from armwise.cli.find import read_entries
 from armwise.cli.goal import GoalName, Settings, make_goal
 from armwise.cli.options import given, refuse_unused
 from armwise.errors import ArmwiseError
+
+if TYPE_CHECKING:
+    from armwise.storage.directory import Entry
 
 
 def create(
@@ -81,19 +84,16 @@ def list_experiments(storage: stored.Storage = None, as_json: options.AsJson = F
     from armwise.storage.database import Database
     from armwise.storage.directory import entries
 
-    records: list[dict[str, Any]] = [
-        {"name": entry.name}
-        | {
-            part: entry.definition[part].get("name", entry.definition[part]["kind"])
-            for part in ("goal", "model", "policy")
-        }
-        | {"asked": entry.asked, "told": entry.heard}
-        | {"created": datetime.fromtimestamp(entry.created, UTC).isoformat(timespec="seconds")}
-        for entry in entries(Database(place, create=False))
-    ]
-    rows = [list(record) for record in records[:1]] + [
-        list(map(stored.one_line, record.values())) for record in records
-    ]
+    records = [_listed(entry) for entry in entries(Database(place, create=False))]
+    heading = [list(records[0])] if records else []
+    rows = heading + [list(map(stored.one_line, record.values())) for record in records]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     stored.answer(as_json, records, "\n".join(lines) or "There are no experiments.")
+
+
+def _listed(entry: "Entry") -> dict[str, Any]:
+    parts = {role: entry.definition[role] for role in ("goal", "model", "policy")}
+    kinds = {role: part.get("name", part["kind"]) for role, part in parts.items()}  # a user's own part has a name
+    created = datetime.fromtimestamp(entry.created, UTC).isoformat(timespec="seconds")
+    return {"name": entry.name, **kinds, "asked": entry.asked, "told": entry.heard, "created": created}

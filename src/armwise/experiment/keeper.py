@@ -43,6 +43,7 @@ class Keeper:
             return function(self.core)
 
     def probabilities(self, first: int, end: int) -> Floats:
+        """Of the ids from `first` up to `end`, working out any that were left for later."""
         with self.lock:
             return self._chances.between(self.core, first, end)
 

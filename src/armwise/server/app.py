@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 
 from armwise.experiment.experiment import Storage
 from armwise.server import bodies, failures, replies
 from armwise.server.failures import reply
 from armwise.server.guard import PUBLIC, Guard
+from armwise.server.json_route import JsonRoute
 from armwise.server.metrics import MEDIA_TYPE, Metrics, Timing
 from armwise.server.pages import add_pages
 from armwise.server.registry import Registry
@@ -48,13 +49,20 @@ def create_app(storage: Storage, *, token: str | None = None) -> FastAPI:
 
 
 def _add_service_routes(app: FastAPI, registry: Registry, meters: Metrics) -> None:
-    existing = {"model": replies.Summary, "description": "It exists already, with these settings."}
-
-    @app.post("/experiments", response_model=replies.Summary, status_code=201, responses={200: existing})
-    async def create(body: bodies.Create) -> Response:
+    async def create(request: Request, body: bodies.Create) -> Response:
         """Create an experiment. The same one again does nothing, and other settings under its name are a conflict."""
         summary, new = await registry.create(body)
         return reply(summary, 201 if new else 200)
+
+    app.router.add_api_route(
+        "/experiments",
+        create,
+        methods=["POST"],
+        response_model=replies.Summary,
+        status_code=201,
+        responses={200: {"model": replies.Summary, "description": "It exists already, with these settings."}},
+        route_class_override=JsonRoute,
+    )
 
     @app.get("/experiments", response_model=replies.Listing)
     def list_experiments() -> Response:

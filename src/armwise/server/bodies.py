@@ -1,19 +1,38 @@
 """What requests hold. Only types and sizes are checked here: the experiment checks the rest."""
 
+import struct
+from itertools import starmap
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from armwise.experiment.repeats import LONGEST_KEY
 from armwise.models.positions import MOST_POSITIONS
 from armwise.server import limits
-from armwise.server.parts import ACTION_SETS, KINDS
+from armwise.server.parts import ACTION_SETS, KINDS, frozen
 from armwise.storage.directory import LONGEST_NAME
+
+
+def _packed(rows: list[Any]) -> Any:
+    """Equally long lists as a matrix, in a third of NumPy's time. Any other rows are left for the experiment."""
+    if not (rows and all(type(row) is list and len(row) == len(rows[0]) for row in rows)):
+        return rows
+    pack = struct.Struct(f"{len(rows[0])}d").pack
+    return np.frombuffer(b"".join(starmap(pack, rows))).reshape(len(rows), len(rows[0]))
+
 
 Whole = Annotated[int, Field(ge=0, lt=2**53)]  # JavaScript holds these exactly
 Text = Annotated[str, Field(max_length=limits.ARM_LENGTH)]
 Arm = Text | Annotated[int, Field(gt=-(2**53), lt=2**53)]
 Arms = Annotated[list[Arm], Field(max_length=limits.ARMS, fail_fast=True)]
+Scalar = Arm | Annotated[float, Field(gt=-(2**53), lt=2**53)]
+Known = Annotated[
+    Scalar | Annotated[list[Scalar], Field(fail_fast=True)],
+    Field(description="An arm, as answers show it. A list stands for a tuple, such as the path to a tree's leaf."),
+    AfterValidator(frozen),
+]
+KnownArms = Annotated[list[Known], Field(max_length=limits.ARMS, fail_fast=True)]
 Reward = Annotated[
     float | bool | Text | list[float | bool | Text] | dict[Text, float | bool],
     Field(description="A number, or one for each item. Under Hypotheses, the outcome: a list stands for a tuple."),
@@ -21,9 +40,12 @@ Reward = Annotated[
 Row = Annotated[list[float], Field(max_length=limits.FEATURES, fail_fast=True)]
 Record = Annotated[dict[Text, float | bool], Field(max_length=limits.FEATURES)]
 Rows = Annotated[list[Row | Record], Field(max_length=limits.ARMS, fail_fast=True)]
-Offer = Annotated[list[Row | Record] | dict[Text, Row | Record], Field(max_length=limits.ARMS)]
+Offer = Annotated[Rows, AfterValidator(_packed)] | Annotated[dict[Text, Row | Record], Field(max_length=limits.ARMS)]
 Value = float | bool | Text | None
-Context = Annotated[dict[Text, Value] | list[Value], Field(max_length=limits.FEATURES)]
+Context = (
+    Annotated[dict[Text, Value], Field(max_length=limits.FEATURES)]
+    | Annotated[list[Value], Field(max_length=limits.FEATURES, fail_fast=True)]
+)
 
 
 class Body(BaseModel):
@@ -60,7 +82,7 @@ class Occasion(Body):
         None, description="Under Linear or Logistic, what is known of this occasion. Under BestPerContext, its name."
     )
     arms: Offer | None = Field(None, description="Under those models, the rows of features to choose among this time.")
-    eligible: Arms | None = Field(None, description="The only arms that may be chosen this time.")
+    eligible: KnownArms | None = Field(None, description="The only arms that may be chosen this time.")
 
 
 class Ask(Occasion):
@@ -77,9 +99,9 @@ class AskMany(Occasion):
     n: int | None = Field(None, ge=0, le=limits.BATCH, description="It may be left out with a list of contexts.")
     context: (
         Arm
-        | Annotated[list[Arm], Field(max_length=limits.BATCH)]
+        | Annotated[list[Arm], Field(max_length=limits.BATCH, fail_fast=True)]
         | Context
-        | Annotated[list[Context], Field(max_length=limits.BATCH)]
+        | Annotated[list[Context], Field(max_length=limits.BATCH, fail_fast=True)]
         | None
     ) = None  # type: ignore[assignment]
 
@@ -103,7 +125,7 @@ class Allocate(Body):
 
 
 class ArmTotal(Body):
-    arm: Arm | list[Arm] = Field(description="A list stands for a tuple, such as the path to a tree's leaf.")
+    arm: Known
     count: Whole
     total: float
     squares: float | None = Field(None, description="The sum of squared rewards. Only Gaussian needs it.")
@@ -115,5 +137,5 @@ class Totals(Body):
 
 
 class ChangeArms(Body):
-    add: Arms = []
-    retire: Arms = []
+    add: KnownArms = []
+    retire: KnownArms = []

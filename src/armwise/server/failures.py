@@ -1,12 +1,11 @@
 """Every failure is answered as {"error": a fixed word, "message": the value, the cause and the remedy}."""
 
 import json
-import re
+import logging
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -40,8 +39,7 @@ STATUSES: dict[int, tuple[Kind, str]] = {
     429: ("busy", "Too many requests are waiting. Repeat it later."),
     503: ("storage", "The database failed. Repeat the request, with the same Idempotency-Key."),
 }
-_ERRORS = {UnknownIdError: 404, ConflictError: 409, StorageError: 503, ArmwiseError: 422}
-_SHOWN = 3  # faults of one body
+_ERRORS = {UnknownIdError: 404, ConflictError: 409, ArmwiseError: 422}
 
 # It escapes text that UTF-8 cannot hold. A pool's candidates may hold arrays.
 _encode = json.JSONEncoder(separators=(",", ":"), default=lambda array: array.tolist()).encode
@@ -68,20 +66,18 @@ def failure(status: int, message: str, headers: Mapping[str, str] | None = None,
 
 
 def add_handlers(app: FastAPI, database: str) -> None:
-    """Callers are not told where the `database` is."""
+    """Callers are not told where the `database` is. A driver's own words may say so, and go to the log."""
+
+    @app.exception_handler(StorageError)
+    async def failed(request: Request, error: StorageError) -> Response:
+        logging.getLogger("armwise").error("armwise: %s", error)
+        return failure(503, f"{STATUSES[503][1]} The service's log has the cause.")
 
     @app.exception_handler(ArmwiseError)
     async def refused(request: Request, error: ArmwiseError) -> Response:
         status = next(status for kind, status in _ERRORS.items() if isinstance(error, kind))
-        message = re.sub(f"^(The database )?{re.escape(database)} ", "The database ", str(error))
+        message = str(error).replace(database, "The database")
         return failure(status, message, kind="late_reward" if isinstance(error, LateRewardError) else None)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
-        faults = error.errors()[:_SHOWN]
-        if faults[0]["type"] == "json_invalid":
-            return failure(400, f"The body is not JSON: {faults[0]['ctx']['error']}.")
-        return failure(422, " ".join(map(_worded, faults)) + " See /openapi.json.")
 
     @app.exception_handler(HTTPException)
     async def stopped(request: Request, error: HTTPException) -> Response:
@@ -91,9 +87,3 @@ def add_handlers(app: FastAPI, database: str) -> None:
     @app.exception_handler(Exception)
     async def crashed(request: Request, error: Exception) -> Response:
         return failure(500, "armwise failed. The service's log has the traceback.", kind="internal")
-
-
-def _worded(fault: Mapping[str, Any]) -> str:
-    given = fault.get("input")
-    shown = f" (it is {given!r:.80})" if isinstance(given, str | int | float) else ""
-    return f"{'.'.join(map(str, fault['loc'])) or 'body'}{shown}: {fault['msg']}."

@@ -13,7 +13,6 @@ from armwise.experiment.repeats import LONGEST_KEY
 from armwise.server import bodies, limits, replies
 from armwise.server.failures import reply
 from armwise.server.json_route import JsonRoute
-from armwise.server.parts import frozen
 from armwise.server.registry import Registry
 
 PREFIX = "/experiments/{name:path}"  # a name may hold slashes
@@ -90,8 +89,7 @@ def add_routes(app: FastAPI, registry: Registry) -> None:
     async def tell_totals(request: Request, body: bodies.Totals) -> Response:
         """Report all of a split's traffic."""
         totals = {
-            frozen(row.arm): (row.count, row.total, *([] if row.squares is None else [row.squares]))
-            for row in body.totals
+            row.arm: (row.count, row.total, *([] if row.squares is None else [row.squares])) for row in body.totals
         }
         if len(totals) < len(body.totals):
             raise ArmwiseError("The totals list an arm twice. Give one entry for each arm.")
@@ -113,13 +111,13 @@ def _name_and_key(request: Request) -> tuple[str, str | None]:
 
 
 def _change(experiment: Experiment, body: bodies.ChangeArms) -> tuple[Any, ...]:
-    if experiment._keeper.core.first.setup.scene.rigid:  # it refuses, and its arms may have no hash
-        experiment.change_arms()
-    before = set(experiment.arms)
-    if (count := len((before - set(body.retire)) | set(body.add))) > max(limits.ARMS, len(before)):
-        raise ArmwiseError(f"That makes {count:,} arms, past the limit of {limits.ARMS:,}. Retire some first.")
-    experiment.change_arms(add=body.add, retire=body.retire)
-    return experiment.arms
+    with experiment.transaction():
+        experiment.change_arms()  # which refuses arms that are fixed. Those may have no hash
+        before = set(experiment.arms)
+        if (count := len((before - set(body.retire)) | set(body.add))) > max(limits.ARMS, len(before)):
+            raise ArmwiseError(f"That makes {count:,} arms, past the limit of {limits.ARMS:,}. Retire some first.")
+        experiment.change_arms(**dict(body))
+        return experiment.arms
 
 
 def _verdict(experiment: Experiment) -> dict[str, Any]:

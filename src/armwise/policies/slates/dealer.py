@@ -25,6 +25,8 @@ _MOST_SETS = 200  # past so many sets of arms that may fill the positions above,
 
 @part
 class Table(NamedTuple):
+    """`chooser` fills the slate: it is `policy` or, under Thompson sampling, a greedy one on the deck's draw."""
+
     deck: Any
     chooser: Any
     policy: Earner
