@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment, linprog
 
 import armwise as aw
+from armwise.arms.features import as_text
 
 
 def best(optimiser, gains):
@@ -59,6 +60,22 @@ def test_a_warm_start_changes_no_bit_even_at_ties(polytope):
         assert x.tobytes() == best(polytope.optimiser(), gains).tobytes()
         tight = polytope.matrix @ x > polytope.limits - 1e-9
         assert np.linalg.matrix_rank(polytope.matrix[tight]) == d
+
+
+@pytest.mark.parametrize("survey", ["kept", "absent", "damaged"])
+def test_a_stored_polytope_is_surveyed_again_only_if_it_must_be(survey, monkeypatch):
+    scene = aw.problems.polytope(4, 12).scene
+    first, record = scene.actions, scene.record()
+    if survey == "kept":
+        monkeypatch.delattr(aw.Polytope, "_survey")
+    elif survey == "absent":
+        del record["survey"]
+    else:
+        record["survey"] = as_text(np.zeros(12))
+    again, gains = aw.Polytope.restored(record), np.array([1.0, -2.0, 0.5, 3.0])
+    assert again == first
+    assert again.sizes().tobytes() == first.sizes().tobytes()
+    assert best(again.optimiser(), gains).tobytes() == best(first.optimiser(), gains).tobytes()
 
 
 @pytest.mark.parametrize("size", [1, 3, 6])

@@ -2,6 +2,11 @@
 
 import math
 import numbers
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+MOST_NUMBERS = 500_000_000  # in one table, which is 4 GB
 
 
 class ArmwiseError(Exception):
@@ -39,6 +44,20 @@ def whole_number(name: str, value: object, *, least: int = 1, most: float = math
     if int(value) > most:
         raise ArmwiseError(f"{name} is {value:,}, past the limit of {most:,}.")
     return int(value)
+
+
+def require_room(what: str, shape: Iterable[int], remedy: str) -> None:
+    """Refuse a table that would exhaust memory, before it is made."""
+    if math.prod(shape := tuple(shape)) > MOST_NUMBERS:
+        sides = " by ".join(f"{side:,}" for side in shape)
+        raise ArmwiseError(f"{what} would take {sides} numbers, past the limit of {MOST_NUMBERS:,}. {remedy}")
+
+
+def at_most(name: str, values: Iterable[Any], most: int) -> list[Any]:
+    """Return the argument `name` as a list, or refuse it without reading on, since it may have no end."""
+    if len(listed := list(islice(values, most + 1))) > most:
+        raise ArmwiseError(f"{name} has more than {most:,} entries, which is the limit.")
+    return listed
 
 
 def real_number(

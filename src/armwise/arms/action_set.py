@@ -1,6 +1,5 @@
 """Sets of actions that are too many to list. All that a policy can do with one is ask for its best action."""
 
-import base64
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Any, ClassVar, Protocol
@@ -8,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from armwise.arms.features import LARGEST_FEATURE
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, require_room
 from armwise.numerics.state import Floats
 
 
@@ -30,6 +29,10 @@ class ActionSet(ABC):
     @abstractmethod
     def record(self) -> dict[str, Any]:
         """The arguments that make this set again, as values that JSON can hold."""
+
+    def findings(self) -> dict[str, Any]:
+        """What took long to work out from those arguments. It is stored with them, and never compared."""
+        return {}
 
     def action(self, x: Floats) -> Any:
         """What a user sees of an action."""
@@ -65,10 +68,11 @@ class ItemSet(ActionSet):
 
 
 def finite_numbers(name: str, values: Any, axes: int) -> Floats:
-    """A read-only copy of a user's vector or matrix, or a refusal."""
+    """A read-only copy of a user's vector or matrix, which may be sparse, or a refusal."""
     wanted = f"{name} must be {'a list of' if axes == 1 else 'a matrix, with equally long rows of'} numbers"
+    require_room(name, getattr(values, "shape", ()), "Give fewer.")
     try:
-        given = np.asarray(values)
+        given = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
         array = given.astype(float, order="C") if given.dtype.kind in "biufO" else None
     except (TypeError, ValueError, OverflowError):
         array = None
@@ -82,11 +86,3 @@ def finite_numbers(name: str, values: Any, axes: int) -> Floats:
         )
     array.flags.writeable = False
     return array
-
-
-def as_text(array: Floats) -> str:
-    return base64.b64encode(array.astype("<f8").tobytes()).decode()
-
-
-def from_text(text: str) -> Floats:
-    return np.frombuffer(base64.b64decode(text), "<f8")

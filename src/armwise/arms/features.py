@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from armwise.arms.names import arm_names
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, require_room
 from armwise.numerics.state import Floats
 
 MOST_FEATURES = 5000  # for a model that keeps a matrix of their square
@@ -29,13 +29,22 @@ class Features:
         return f"a {arms:,} by {dimension:,} matrix that sums to {self.columns.sum():.12g}"
 
     def record(self) -> dict[str, Any]:
-        data = base64.b64encode(self.columns.astype("<f8").data).decode()
-        return {"dimension": len(self.columns), "data": data} | ({"fields": self.fields} if self.fields else {})
+        fields = {"fields": self.fields} if self.fields else {}
+        return {"dimension": len(self.columns), "data": as_text(self.columns)} | fields
 
     @classmethod
     def restored(cls, record: dict[str, Any]) -> "Features":
-        columns = np.frombuffer(base64.b64decode(record["data"]), "<f8").reshape(record["dimension"], -1)
+        columns = from_text(record["data"]).reshape(record["dimension"], -1)
         return cls(feature_rows(columns.T).columns, tuple(record.get("fields", ())) or None)
+
+
+def as_text(array: Floats) -> str:
+    """Every bit of its numbers, for a stored record. The shape is not kept."""
+    return base64.b64encode(array.astype("<f8").tobytes()).decode()
+
+
+def from_text(text: str) -> Floats:
+    return np.frombuffer(base64.b64decode(text), "<f8")
 
 
 def read_arms(arms: Any, featured: bool) -> tuple[tuple[Hashable, ...], Features | None]:
@@ -61,6 +70,7 @@ def feature_rows(matrix: Any) -> Features:
         fields, matrix = _by_name(matrix)
     try:
         given = _numbers(matrix)
+        require_room("The features", given.shape, "Use fewer rows or columns.")
         columns = np.array(given.T, float, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise ArmwiseError(f"{wanted} ({error}). Turn categories into columns of 0 and 1.") from None

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from armwise.arms.action_set import ItemSet
 from armwise.arms.features import MOST_FEATURES
 from armwise.arms.routes import Router, new_router
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, at_most
 from armwise.numerics.state import Floats
 
 Edge = tuple[Hashable, Hashable]
@@ -57,6 +57,7 @@ class Paths(ItemSet):
         return [(tail, head) for tail, head in arcs if tail in ahead and head in behind]
 
     def _numbered(self, arcs: list[Edge]) -> tuple[dict[Hashable, int], bool]:
+        """A number for each node, as a `Router` needs them, and whether there is a cycle."""
         sorter: TopologicalSorter[Hashable] = TopologicalSorter()
         for tail, head in arcs:
             sorter.add(head, tail)
@@ -96,6 +97,7 @@ class Paths(ItemSet):
         return tuple(path)
 
     def holds(self, x: Floats) -> bool:
+        """A path meets each of its inner nodes twice. So does a loop apart from it, which the count of edges shows."""
         ends = Counter(node for place in np.flatnonzero(x == 1).tolist() for node in self.edges[place])
         ends.update([self.source, self.target])
         return set(ends.values()) == {2} and len(self.action(x)) == np.count_nonzero(x) + 1
@@ -122,9 +124,7 @@ def _edges(edges: Any) -> tuple[Edge, ...]:
         raise ArmwiseError(f"edges must be a list of pairs of nodes, such as [('a', 'b')], not {edges!r:.80}.")
     if isinstance(edges, set | frozenset):
         edges = sorted(edges, key=repr)  # a set's order changes between runs, and a seed must not
-    listed = list(islice(edges, MOST_FEATURES + 1))
-    if len(listed) > MOST_FEATURES:
-        raise ArmwiseError(f"There are more than {MOST_FEATURES:,} edges, which is the limit.")
+    listed = at_most("edges", edges, MOST_FEATURES)
     for edge in listed:
         if not isinstance(edge, tuple | list | np.ndarray) or len(edge) != 2:
             raise ArmwiseError(f"An edge is a pair of nodes, (from, to), not {edge!r:.80}. Its cost is learned.")

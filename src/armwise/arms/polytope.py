@@ -1,16 +1,19 @@
 """The points that meet a list of linear constraints."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from armwise.arms.action_set import ActionSet, as_text, finite_numbers, from_text
-from armwise.arms.features import MOST_FEATURES
+from armwise.arms.action_set import ActionSet, finite_numbers
+from armwise.arms.features import MOST_FEATURES, as_text, from_text
 from armwise.arms.hosted import Handle, Hosted
-from armwise.arms.vertices import Vertices
 from armwise.errors import ArmwiseError
 from armwise.numerics.state import Floats
 
+if TYPE_CHECKING:
+    from armwise.arms.vertices import Vertices
+
+MOST_WORK = 2 * 10**10  # coefficients that are not 0, times the square of the variables: a survey of a few minutes
 _FLAT = 1e-6  # a variable whose range is less than this share of its size is scaled as if it were this
 
 
@@ -41,14 +44,20 @@ class Polytope(ActionSet):
         blocks += [_bounds("low", low, -1.0, self.dimension), _bounds("high", high, 1.0, self.dimension)]
         self.matrix, self.limits = (np.concatenate(pieces) + 0.0 for pieces in zip(*blocks, strict=True))
         self.matrix.flags.writeable = self.limits.flags.writeable = False
-        self._survey()
+        require_surveyable(self.dimension, int(np.count_nonzero(self.matrix)))
+        self._surveyed = self._survey()
 
-    def _survey(self) -> None:
-        """Find the least and the greatest value of each variable, which shows that there are such values."""
+    def _vertices(self, centre: Floats, scale: Floats) -> "Vertices":
+        from armwise.arms.vertices import Vertices  # here, so that experiments without a polytope start sooner
+
+        return Vertices(self.matrix, self.limits, centre, scale)
+
+    def _survey(self) -> Floats:
+        """Rows of each variable's centre, scale and size, from its least and greatest values, if it has them."""
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.ma.masked_invalid(np.log(abs(self.limits[:, None] / self.matrix)))
         guess = np.exp(np.ma.median(logs, axis=0).filled(0.0))  # type: ignore[no-untyped-call]
-        solver = Vertices(self.matrix, self.limits, np.zeros(self.dimension), guess)
+        solver = self._vertices(np.zeros(self.dimension), guess)
         if not solver.solves(np.zeros(self.dimension)):
             raise ArmwiseError("The polytope is empty: no x meets all of its constraints. Each row means A·x ≤ b.")
         points = []
@@ -62,29 +71,48 @@ class Polytope(ActionSet):
                 points.append(solver.point())
         least, most, reach = np.min(points, axis=0), np.max(points, axis=0), np.abs(points).max(axis=0)
         reach = np.where(reach > 1e-12 * guess, reach, guess)
-        self._centre, self._scale = (least + most) / 2, np.maximum((most - least) / 2, _FLAT * reach)
-        self._sizes = reach * max(np.linalg.norm(points / reach) / np.sqrt(len(points)), 1.0)
+        sizes = reach * max(np.linalg.norm(points / reach) / np.sqrt(len(points)), 1.0)
+        return np.array([(least + most) / 2, np.maximum((most - least) / 2, _FLAT * reach), sizes])
 
     def __repr__(self) -> str:
         total = self.matrix.sum() + self.limits.sum()
         return f"Polytope({self.dimension:,} variables, {len(self.limits):,} constraints that sum to {total:.12g})"
 
     def sizes(self) -> Floats:
-        return np.array(self._sizes)
+        return np.array(self._surveyed[2])
 
     def optimiser(self) -> Hosted:
-        return Hosted(Handle(Vertices(self.matrix, self.limits, self._centre, self._scale)))
+        return Hosted(Handle(self._vertices(*self._surveyed[:2])))
 
     def record(self) -> dict[str, Any]:
         return {"dimension": self.dimension, "A": as_text(self.matrix), "b": as_text(self.limits)}
 
+    def findings(self) -> dict[str, Any]:
+        return {"survey": as_text(self._surveyed)}
+
     @classmethod
     def restored(cls, record: dict[str, Any]) -> "Polytope":
-        return cls(from_text(record["A"]).reshape(-1, record["dimension"]), from_text(record["b"]))
+        """It is surveyed again only if the record has no usable survey, as older ones do not."""
+        self = cls.__new__(cls)
+        self.dimension, matrix = record["dimension"], from_text(record["A"]).reshape(-1, record["dimension"])
+        self.matrix, self.limits = _constraints("A", matrix, "b", from_text(record["b"]))
+        kept = from_text(record.get("survey", ""))
+        usable = len(kept) == 3 * self.dimension and np.isfinite(kept).all() and (kept[self.dimension :] > 0).all()
+        self._surveyed = kept.reshape(3, -1) if usable else self._survey()
+        return self
+
+
+def require_surveyable(variables: int, coefficients: int) -> None:
+    """A survey solves two programs for each variable, and each of those takes about a step for each variable."""
+    if coefficients * variables**2 > MOST_WORK:
+        raise ArmwiseError(
+            f"The polytope has {coefficients:,} coefficients that are not 0, and with {variables:,} variables the "
+            f"limit is {MOST_WORK // variables**2:,}. Use fewer, or give your own solver to Argmax."
+        )
 
 
 def _constraints(left: str, matrix: Any, right: str, limits: Any) -> tuple[Floats, Floats]:
-    matrix = finite_numbers(left, matrix.toarray() if hasattr(matrix, "toarray") else matrix, 2)
+    matrix = finite_numbers(left, matrix, 2)
     limits = finite_numbers(right, limits, 1)
     if len(matrix) != len(limits) or not 0 < matrix.shape[1] <= MOST_FEATURES:
         raise ArmwiseError(
@@ -95,6 +123,7 @@ def _constraints(left: str, matrix: Any, right: str, limits: Any) -> tuple[Float
 
 
 def _bounds(name: str, given: Any, sign: float, dimension: int) -> tuple[Floats, Floats]:
+    """The finite ones among a user's bounds, as rows of A and b. `sign` is −1 for lower bounds."""
     try:
         limits = np.broadcast_to(np.inf if given is None else sign * np.asarray(given), dimension)
         bounded = limits != np.inf

@@ -6,6 +6,7 @@ simplex method goes on from the last basis. The multipliers y also show whether 
 
 from typing import Any
 
+import highspy
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack, lstsq
@@ -44,8 +45,6 @@ class Vertices:
         self._highs = self._cold()
 
     def _cold(self) -> Any:
-        import highspy  # here, so that experiments without a polytope start sooner
-
         highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in _OPTIONS.items():
             highs.setOptionValue(name, value)

@@ -8,7 +8,7 @@ import numpy as np
 from armwise.arms.action_set import ActionSet, ItemSet, Optimiser
 from armwise.arms.features import MOST_FEATURES
 from armwise.arms.paths import Paths
-from armwise.arms.polytope import Polytope
+from armwise.arms.polytope import Polytope, require_surveyable
 from armwise.arms.subsets import Subsets
 from armwise.errors import ArmwiseError, real_number, whole_number
 from armwise.models.features.logit import sigmoid
@@ -109,6 +109,7 @@ def polytope(variables: int, constraints: int, *, seed: int = 0, **settings: Any
     """Constraints that touch the unit ball at random points, which `seed` fixes. The settings are `action_set`'s."""
     variables = whole_number("variables", variables, most=MOST_FEATURES)
     constraints = whole_number("constraints", constraints, least=variables + 1, most=20 * MOST_FEATURES)
+    require_surveyable(variables, variables * constraints)
     rows = np.random.default_rng(whole_number("seed", seed, least=0)).standard_normal((constraints, variables))
     rows -= rows.mean(axis=0)  # rows that sum to 0 leave no direction open
     return action_set(Polytope(rows / np.linalg.norm(rows, axis=1)[:, None], np.ones(constraints)), **settings)

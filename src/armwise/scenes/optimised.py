@@ -72,7 +72,7 @@ class Optimised(Scene):
             raise ArmwiseError(
                 f"{self} cannot be stored: {error}. Name its parts with strings, numbers or tuples of them."
             ) from None
-        return {"kind": self.actions.kind, **kept}
+        return {"kind": self.actions.kind, **kept, **self.actions.findings()}
 
     def posterior(self, model: Model, arms: int, minimize: bool, half_life: float | None) -> Coefficients:
         self.actions.check_direction(minimize)
