@@ -103,7 +103,7 @@ def by_features(names, folder):
 def by_rounds(names, folder):
     for name in names:
         work = FEATURES[name][0](10)
-        for usual in (ROUNDS, 50_000) if name in ("Earn", "Best") else (ROUNDS,):
+        for usual in (ROUNDS, 20_000) if name in ("Earn", "Best") else (ROUNDS,):
             yield {"feature": name} | growth(lambda n, work=work: life(work, n, folder), usual, 10)
 
 

@@ -23,8 +23,6 @@ from armwise.numerics.state import Ints, widened
 from armwise.scenes.catalog import cast_of
 from armwise.scenes.scene import Cue
 
-MOST_ASKS = 10_000_000  # in one call
-
 Storage = str | os.PathLike[str]
 
 
@@ -165,7 +163,7 @@ class Experiment(Readings):
         key: Any = None,
     ) -> Decisions:
         """`n` decisions, or fewer if the examples run out. A data frame or a list of contexts gets one for each."""
-        n = None if n is None and context is not None else whole_number("n", n, least=0, most=MOST_ASKS)
+        n = None if n is None and context is not None else whole_number("n", n, least=0, most=settling.MOST_ASKS)
         with self._keeper.writing:
             return self._decisions(asking.decide(self._keeper, Cue(n, context, arms), self._now(), eligible, None, key))
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.arms.names import arm_names
-from armwise.errors import ArmwiseError
+from armwise.arms.names import MOST_ARMS, arm_names
+from armwise.errors import ArmwiseError, at_most
 from armwise.numerics.state import Flags, Floats, Ints
 from armwise.results.wording import quoted
 
@@ -62,7 +62,7 @@ class Roster:
         if isinstance(eligible, str | bytes) or not isinstance(eligible, Iterable):
             raise ArmwiseError(f"eligible must be a list of arms, not {eligible!r}.")
         listed = np.zeros(len(self.names), bool)
-        listed[[self.slot(arm) for arm in eligible]] = True
+        listed[[self.slot(arm) for arm in at_most("eligible", eligible, MOST_ARMS)]] = True
         if not (mask := listed[self.slots]).any():
             raise ArmwiseError("No arm in play is eligible, so there is nothing to choose. List at least one.")
         return mask

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from armwise.durations import spoken
-from armwise.errors import ArmwiseError, ConflictError, LateRewardError, UnknownIdError
+from armwise.errors import ArmwiseError, ConflictError, LateRewardError, UnknownIdError, at_most
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.splits import settle_split
 from armwise.experiment.totals import read_totals
 from armwise.log import CANCELLED, SPLIT, Rows
 from armwise.numerics.state import Flags, Floats, Ints, widened
+
+MOST_ASKS = 10_000_000  # in one call, and as many rewards
 
 
 def listed(name: str, values: Any) -> Any:
@@ -23,7 +25,7 @@ def listed(name: str, values: Any) -> Any:
         raise ArmwiseError(f"{name} must be a list or a flat array, not {type(values).__name__}.")
     if isinstance(values, np.ndarray) and type(values) is not np.ndarray:
         return values.tolist()  # a masked entry becomes None, where asarray would uncover it
-    return np.asarray(values) if hasattr(values, "__array__") else list(values)
+    return np.asarray(values) if hasattr(values, "__array__") else at_most(name, values, MOST_ASKS)
 
 
 def tell(keeper: Keeper, given: Any, rewards: Any, clock: float) -> None:

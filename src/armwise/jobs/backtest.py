@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from armwise.errors import ArmwiseError, real_number, whole_number
+from armwise.arms.names import MOST_ARMS
+from armwise.errors import ArmwiseError, at_most, real_number, whole_number
 from armwise.experiment.experiment import Experiment
 from armwise.experiment.standing import Standing
 from armwise.jobs.backtesting import caveats, learner, targets
@@ -129,7 +130,7 @@ def backtest(
 def _names(what: str, given: Any) -> list[str]:
     if not isinstance(given, Iterable):
         raise ArmwiseError(f"{what} must be a list of names, not {given!r:.80}.")
-    return [given] if isinstance(given, str) else list(dict.fromkeys(map(str, given)))
+    return [given] if isinstance(given, str) else list(dict.fromkeys(map(str, at_most(what, given, MOST_ARMS))))
 
 
 def _arms(log: DecisionLog, everyone: list[str] | None, policy: Any, stated: bool) -> Arms:

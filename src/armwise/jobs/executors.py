@@ -9,6 +9,8 @@ import cloudpickle
 
 from armwise.errors import ArmwiseError
 
+MOST_JOBS = 10_000  # at once
+
 
 def executor_of(given: Any) -> Executor | None:
     found = given.get_executor() if hasattr(given, "get_executor") else given

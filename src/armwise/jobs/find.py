@@ -13,7 +13,7 @@ from armwise.experiment.pools.definition import for_budget
 from armwise.experiment.pools.pool import Pool
 from armwise.goals.earn import Earn
 from armwise.goals.question import Question
-from armwise.jobs.executors import executor_of
+from armwise.jobs.executors import MOST_JOBS, executor_of
 from armwise.jobs.finding.budget import Budget
 from armwise.jobs.finding.course import Course, StoredCourse, stored_arms
 from armwise.jobs.finding.evaluation import Scorer
@@ -93,7 +93,7 @@ def find(
         raise ArmwiseError("An async function runs on an event loop. Leave executor out, and set n_jobs.")
     if n_jobs is None:
         n_jobs = (os.cpu_count() or 1) if executor else 1
-    n_jobs, retries = whole_number("n_jobs", n_jobs), whole_number("retries", retries, least=0)
+    n_jobs, retries = whole_number("n_jobs", n_jobs, most=MOST_JOBS), whole_number("retries", retries, least=0)
     pool = cast_of(arms, model).scene if isinstance(arms, Pool) else None
     names, features = ((), None) if isinstance(arms, Pool) else read_arms(arms, getattr(model, "featured", False))
     interrupt = Interrupt()

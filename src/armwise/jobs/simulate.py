@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from armwise.errors import ArmwiseError, whole_number
+from armwise.errors import ArmwiseError, at_most, whole_number
 from armwise.experiment.definition import Definition, define
 from armwise.experiment.pools.definition import for_budget
 from armwise.experiment.seeds import Seeds
 from armwise.goals.earn import Earn
-from armwise.jobs.executors import executor_of
+from armwise.jobs.executors import MOST_JOBS, executor_of
 from armwise.jobs.finding.progress import live_progress
 from armwise.jobs.simulating.optimism import oful_bounds
 from armwise.jobs.simulating.series import Series
@@ -22,6 +22,7 @@ from armwise.problems.problem import Problem
 from armwise.results.study import Study, Theory
 
 MOST_WAITING = 50_000_000
+MOST_POLICIES = 10_000
 _BOUNDED = {"thompson", "ids", "variance-ids"}  # the policies that the information ratio bounds
 
 
@@ -68,7 +69,7 @@ def simulate(
         )
     if getattr(goal, "min_duration", None) is not None:
         raise ArmwiseError("A simulation has no clock, so it cannot honour min_duration. Leave it out.")
-    runs, n_jobs = whole_number("runs", runs, most=100_000_000), whole_number("n_jobs", n_jobs)
+    runs, n_jobs = whole_number("runs", runs, most=100_000_000), whole_number("n_jobs", n_jobs, most=MOST_JOBS)
     executor = executor_of(executor)
     timing, seeds = _timing(_length(goal) if budget is None else budget, batch, delay), Seeds(seed)
     model = problem.model if model is None else model
@@ -146,7 +147,8 @@ def _labelled(policies: Any) -> dict[str, Any]:
     if isinstance(policies, Mapping):
         labelled = dict(policies)
     else:
-        listed = list(policies) if isinstance(policies, Iterable) and not isinstance(policies, str) else [policies]
+        several = isinstance(policies, Iterable) and not isinstance(policies, str)
+        listed = at_most("policies", policies, MOST_POLICIES) if several else [policies]
         labelled = {_name(policy): policy for policy in listed}
         if len(labelled) < len(listed):
             raise ArmwiseError("Two policies have the same name. Label them: policies={'label': policy, ...}.")

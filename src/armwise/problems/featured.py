@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.arms.features import MOST_FEATURES, feature_rows
 from armwise.arms.names import MOST_ARMS
-from armwise.errors import ArmwiseError, real_number, whole_number
+from armwise.errors import ArmwiseError, real_number, require_room, whole_number
 from armwise.models.features.logit import sigmoid
 from armwise.models.linear import FeatureModel, Linear, Logistic, feature_sizes
 from armwise.numerics.factor import dot, project
@@ -109,6 +109,7 @@ def _problem(
     if np.isscalar(arms):
         d = whole_number("dimension", dimension if theta is None or dimension else len(theta), most=MOST_FEATURES)
         reach, shape = d**-0.5, (d, whole_number("arms", arms, least=2, most=MOST_ARMS))
+        require_room("The features", shape[::-1], "Lower arms or dimension.")
         columns = reach * np.resize([1.0, -1.0], shape[1]) * np.full(shape, 3**-0.5)  # sizes a default prior
     else:
         columns, reach = feature_rows(arms).columns, 0.0

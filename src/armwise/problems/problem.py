@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, require_room
 from armwise.models.model import Model
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats
@@ -132,6 +132,7 @@ def uniform(streams: Streams, k: int) -> float:
 def numbers(name: str, values: Any, dimensions: int) -> Floats:
     """Return a user's list or table as a read-only array of finite floats, or refuse it."""
     shape = "a list of" if dimensions == 1 else "a table of"
+    require_room(name, (len(values),) if isinstance(values, range) else getattr(values, "shape", ()), "Give fewer.")
     try:
         array = np.array(values, float, order="C")
     except (TypeError, ValueError, OverflowError) as error:

@@ -16,9 +16,10 @@ from armwise.models.linear import FeatureModel
 from armwise.models.model import Model
 from armwise.numerics.state import Floats
 from armwise.scenes.contexts_reading import Field, Name, Vector, checked_name, checked_value, coded, contexts_of
-from armwise.scenes.scene import Cue, Scene, Staging, Terms
+from armwise.scenes.scene import Cue, Scene, Staging, Terms, require_batch
 
 MOST_COLUMNS = 2000  # times 1 + the arms' features
+_MOST_GIVEN = 100_000  # fields in a context that are worth reading, since those that are None take no column
 _MOST_ENTRIES = 1 << 26  # arms × columns², which comes to about 1 GB
 
 
@@ -107,6 +108,7 @@ class Contexts(Scene):
         row = self._known(contexts[0]) if len(contexts) == 1 else None
         rows, terms = self._learn(contexts, model, asked) if row is None else ([row], None)
         details = np.array(rows, float, ndmin=2)
+        require_batch(n, details.shape[1])
         return Staging(details if len(details) == n else np.repeat(details, n, axis=0), terms)
 
     def _known(self, context: dict[Any, Any]) -> list[float] | None:
@@ -126,6 +128,8 @@ class Contexts(Scene):
 
     def _learn(self, contexts: list[dict[Any, Any]], model: Model, asked: int) -> tuple[Any, Terms | None]:
         """Take the contexts one by one, so that a batch teaches what single asks would."""
+        if (given := max(map(len, contexts), default=0)) > _MOST_GIVEN:
+            raise ArmwiseError(f"A context has {given:,} fields, past the limit of {self.limit:,} columns. Give fewer.")
         scene, rows = self, []
         terms: Terms = {"fields": [], "categories": [], "missing": []}
         for k, context in enumerate(contexts):

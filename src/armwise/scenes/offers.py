@@ -16,7 +16,7 @@ from armwise.models.linear import FeatureModel, feature_sizes
 from armwise.models.model import Model
 from armwise.numerics.factor import new_factor
 from armwise.numerics.state import Floats, scalars
-from armwise.scenes.scene import Cue, Scene, Staging, Terms
+from armwise.scenes.scene import Cue, Scene, Staging, Terms, require_batch
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ class Offers(Scene):
             raise ArmwiseError("This experiment has no arms of its own. Pass rows of features: ask(arms=matrix).")
         terms = self._news(offer, model)
         width = (self.after(terms) if terms else self).details
+        require_batch(cue.n, width)
         return Staging(np.zeros((cue.n or 0, width)), terms, offer, choices=offer.columns.shape[1])
 
     def _news(self, offer: Listing, model: FeatureModel) -> Terms | None:

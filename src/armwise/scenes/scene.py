@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, require_room
 from armwise.models.model import Model
 from armwise.numerics.state import Floats
 
@@ -28,6 +28,12 @@ class Staging(NamedTuple):
     terms: Terms | None = None  # what the scene has yet to learn
     offer: Any = None  # for `Scene.prepare`, and not logged
     choices: int = 0  # how many rows it offers, if it brings its own
+
+
+def require_batch(n: int | None, width: int) -> None:
+    """Refuse more decisions than there is room to log, with so many numbers for each."""
+    if n and n > 1:
+        require_room("These decisions", (n, width), "Ask for fewer at a time.")
 
 
 class Scene:
@@ -96,6 +102,7 @@ class Scene:
                     f"{model} would ignore {name}=. Leave it out, or pass goal=aw.Earn() with model=aw.Linear() or "
                     "aw.Logistic() to the experiment."
                 )
+        require_batch(cue.n, self.details + self.items)
         return Staging(np.full((cue.n or 0, self.details), np.nan))
 
     def after(self, terms: Terms) -> "Scene":

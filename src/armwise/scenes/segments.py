@@ -13,7 +13,7 @@ from armwise.errors import ArmwiseError
 from armwise.goals.per_context import MOST_PAIRS, Pair
 from armwise.models.model import Model
 from armwise.numerics.state import Floats
-from armwise.scenes.scene import Cue, Scene, Staging
+from armwise.scenes.scene import Cue, Scene, Staging, require_batch
 
 MOST_ARMS = 200  # each decision has room for an allocation
 
@@ -59,6 +59,7 @@ class Segments(Scene):
         numbers = [math.nan] if cue.context is None else [*map(self._number, cue.context if several else [cue.context])]
         if several and cue.n not in (None, len(numbers)):
             raise ArmwiseError(f"There are {len(numbers):,} contexts for {cue.n:,} decisions. Give one for each.")
+        require_batch(cue.n, self.details)
         details = np.full((len(numbers) if cue.n is None else cue.n, self.details), np.nan)
         details[:, 0] = numbers
         return Staging(details)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
+from armwise.errors import require_room
 from armwise.experiment.definition import Definition
 from armwise.experiment.seeds import Seeds
 from armwise.jobs.executors import submit
@@ -35,11 +36,11 @@ class Series:
         self.setup = replace(definition.setup, simulated=True)
         self.definition = replace(definition, setup=self.setup)
         self.marks = _marks(timing.budget) if self.setup.earns else integers(0)
+        width, scene = 3 if self.setup.goal.single else 3 + problem.arms, self.setup.scene
+        require_room("The results of these runs", (runs, width + len(self.marks)), "Lower runs.")
+        require_room("Waiting decisions", (timing.most_waiting, scene.details + scene.items), "Lower batch or delay.")
         self.curves = np.zeros((runs, len(self.marks)))
-        self.outcomes, self.correct = (
-            integers((runs, 3 if self.setup.goal.single else 3 + problem.arms)),
-            np.zeros(runs, bool),
-        )
+        self.outcomes, self.correct = integers((runs, width)), np.zeros(runs, bool)
         if not self.setup.earns:  # refuse a problem that cannot be judged before any run is spent on it
             self.setup.question.true_scores(self.setup.model, problem, problem.means(seeds.world(0), 1))
         self.stopped = False
