@@ -30,7 +30,7 @@ class Desk:
         self._task: asyncio.Task[None] | None = None
 
     async def write(self, call: Callable[[Experiment], T]) -> T:
-        """Return what the call returns, once it is committed. A call of several steps needs its own transaction."""
+        """Return what the call returns, once it is committed."""
         if len(self._waiting) >= limits.WAITING:
             raise HTTPException(429, f"{limits.WAITING:,} requests are waiting for this experiment. Repeat it later.")
         future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
@@ -64,8 +64,6 @@ class Desk:
 def commit(experiment: Experiment, calls: list[Call]) -> list[Outcome]:
     """Run calls in one transaction. Only a failure of the database is shared among them."""
     try:
-        if len(calls) == 1:  # it makes its own
-            return [Outcome(calls[0](experiment))]
         with experiment.transaction():
             return [_attempt(experiment, call) for call in calls]
     except StorageError as error:  # the commit may have gone through, so repeating is left to clients and their keys

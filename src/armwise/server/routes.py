@@ -111,13 +111,12 @@ def _name_and_key(request: Request) -> tuple[str, str | None]:
 
 
 def _change(experiment: Experiment, body: bodies.ChangeArms) -> tuple[Any, ...]:
-    with experiment.transaction():
-        experiment.change_arms()  # which refuses arms that are fixed. Those may have no hash
-        before = set(experiment.arms)
-        if (count := len((before - set(body.retire)) | set(body.add))) > max(limits.ARMS, len(before)):
-            raise ArmwiseError(f"That makes {count:,} arms, past the limit of {limits.ARMS:,}. Retire some first.")
-        experiment.change_arms(**dict(body))
-        return experiment.arms
+    experiment.change_arms()  # which refuses arms that are fixed. Those may have no hash
+    before = set(experiment.arms)
+    if (count := len((before - set(body.retire)) | set(body.add))) > max(limits.ARMS, len(before)):
+        raise ArmwiseError(f"That makes {count:,} arms, past the limit of {limits.ARMS:,}. Retire some first.")
+    experiment.change_arms(**dict(body))
+    return experiment.arms
 
 
 def _verdict(experiment: Experiment) -> dict[str, Any]:
