@@ -86,6 +86,11 @@ class Setup:
         return self.goal.single and self.model.independent and (self.earns or self.question.of_means)
 
     @property
+    def population(self) -> int:
+        """The number of examples, if the question is about them alone; otherwise 0."""
+        return self.examples if self.exact and self.examples else 0
+
+    @property
     def epsilon(self) -> float:
         """The goal's tolerance, on the scale of scores."""
         return self.goal.epsilon / abs(self.model.scale(self.goal.minimize).unit)
@@ -137,6 +142,15 @@ class Board(NamedTuple):
         """Put into force the allocation written to the ring's next row."""
         self.now.allocations += 1
         self.now.stale = False
+
+    def distance(self, arm: int, epsilon: float) -> float:
+        """The squared number of standard errors by which the arm falls short of beating the leader by epsilon."""
+        leader = self.now.leader
+        gap = max(self.estimate[leader] - self.estimate[arm] + epsilon, 0.0)
+        return float(gap * gap / (self.error[leader] + self.error[arm]))
+
+    def rule_out(self, arm: int) -> None:
+        self.out[arm], self.open[arm] = True, False
 
     def mark(self, standing: Floats) -> None:
         """Given `chosen` and `open`, say which arms are out, and let the best chosen arm, or else the best, lead."""

@@ -27,10 +27,8 @@ def sparse_bounds(
     columns = feature_rows(rows).columns
     d, arms = columns.shape
     sparsity = whole_number("sparsity", sparsity, most=d)
-    noise_sd, norm = (
-        real_number("noise_sd", noise_sd, least=0, below=1e30),
-        real_number("norm", norm, above=0, below=1e30),
-    )
+    noise_sd = real_number("noise_sd", noise_sd, least=0, below=1e30)
+    norm = real_number("norm", norm, above=0, below=1e30)
     if not (candidates is None or np.iterable(candidates)):
         raise ArmwiseError(f"candidates must be a list of row numbers, not {candidates!r:.80}.")
     listed = range(arms) if candidates is None else candidates

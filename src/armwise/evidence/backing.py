@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise.numerics.divergences import log_add
+from armwise.numerics.draws import same
 from armwise.numerics.factor import fill
 from armwise.numerics.parts import part
 from armwise.numerics.state import Flags, Floats, scalars
@@ -30,12 +31,6 @@ class Backing(NamedTuple):
     favourite: Flags  # the answer whose grants are kept
     bonus: Floats  # [row, other arm]: what they add to the pair's log wealth
 
-    def backs(self, chosen: Flags) -> bool:
-        for arm in range(len(chosen)):  # noqa: SIM110 (Numba has no generators here)
-            if chosen[arm] != self.favourite[arm]:
-                return False
-        return True
-
     def due(self, draws: float) -> float:
         """The grant that the draws since the last call allow."""
         before, self.fund.draws = self.fund.draws, draws
@@ -44,7 +39,7 @@ class Backing(NamedTuple):
     def spend(self, grant: float, chosen: Flags) -> None:
         """Take a grant for this answer out of the reserve. Those of any other are lost."""
         self.fund.reserve -= grant
-        if self.backs(chosen):
+        if same(chosen, self.favourite):
             return
         for arm in range(len(chosen)):
             self.favourite[arm] = chosen[arm]

@@ -11,6 +11,7 @@ from armwise.evidence.pair_bets import bet_on_pair, hunch_of, mixed
 from armwise.evidence.standings import Standings
 from armwise.evidence.wealth import Wealth
 from armwise.models.belief import Belief
+from armwise.numerics.factor import fill
 from armwise.numerics.parts import kernel
 from armwise.numerics.state import Floats
 
@@ -71,14 +72,11 @@ def _settle(
 @kernel
 def _weigh_opponents(weights: Floats, board: Board, chance: Floats) -> None:
     """Give the most promising arms that have traffic a weight like their chance of being best."""
-    leader = board.now.leader
-    for arm in range(len(weights)):
-        chance[arm] = 0.0
+    fill(chance, 0.0)
     for _ in range(min(_OPPONENTS, len(weights))):
         best, least = -1, math.inf
         for arm in range(len(weights)):
-            behind = max(board.estimate[leader] - board.estimate[arm], 0.0)
-            distance = behind * behind / (board.error[leader] + board.error[arm])
+            distance = board.distance(arm, 0.0)
             if chance[arm] == 0 and weights[arm] > 0 and distance < least:
                 best, least = arm, distance
         if best >= 0:

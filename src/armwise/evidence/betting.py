@@ -18,7 +18,7 @@ from armwise.models.belief import Belief
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
 
-GROWTH = 32  # a block is this fraction of the draws before it
+_GROWTH = 32  # a block is this fraction of the draws before it
 INERTIA = 16.0  # draws' worth of belief that the common level has not moved since the last block
 _LEADER_STAKE = 0.5  # the leader is seldom behind, so bets against it are smaller
 
@@ -66,7 +66,7 @@ class Betting(NamedTuple):
         block.drawn += 1
         block.unbilled += 1
         # Closing visits every arm, so while many are open an elimination waits for the block's end.
-        if block.drawn >= block.length or (crossed and block.bets <= GROWTH):
+        if block.drawn >= block.length or (crossed and block.bets <= _GROWTH):
             _close(self, board)
 
     def weigh_totals(self, batch: Belief, weights: Floats, seen: Belief, board: Board) -> None:
@@ -120,9 +120,8 @@ def _bill(self: Betting, board: Board) -> None:
     block, leader = self.current, board.now.leader
     if block.unbilled > 0:
         if self.own[leader] > 0:
-            self.wealth.exposure[self.wealth.account(block.second, board), leader] += (
-                block.unbilled * self.slope[leader]
-            )
+            slot = self.wealth.account(block.second, board)
+            self.wealth.exposure[slot, leader] += block.unbilled * self.slope[leader]
         slot = self.wealth.account(leader, board)
         for k in range(block.bets):
             self.wealth.exposure[slot, self.bettors[k]] += block.unbilled * self.slope[self.bettors[k]]
@@ -135,7 +134,12 @@ def _close(self: Betting, board: Board) -> None:
     self.standings.close_block(INERTIA, board)
     self.wealth.judge_all(board)
     self.current.drawn = 0
-    self.current.length = int(max(self.standings.levels.draws, len(board.out)) / GROWTH) + 1
+    self.current.length = block_length(self.standings.levels.draws, len(board.out))
+
+
+@kernel
+def block_length(draws: float, arms: int) -> int:
+    return int(max(draws, arms) / _GROWTH) + 1
 
 
 def kelly_fraction(arms: int) -> float:
@@ -144,7 +148,7 @@ def kelly_fraction(arms: int) -> float:
 
 
 def betting(setup: Setup) -> Betting:
-    block = scalars(Block, tag=-1, length=setup.arms // GROWTH + 1)
+    block = scalars(Block, tag=-1, length=block_length(0, setup.arms))
     wealth = new_wealth(setup, setup.goal.delta)
     standings, bettors = new_standings(setup, revives=True), integers(setup.arms)
     settings = kelly_fraction(setup.arms), setup.scene.pooled

@@ -49,7 +49,7 @@ class Counts(NamedTuple):
             board.now.leader = leader
         for arm in range(0 if board.now.held else len(board.out)):
             if arm != leader and not board.out[arm] and self.judge.beats(leader, arm, 0.0, seen):
-                board.out[arm], board.open[arm] = True, False
+                board.rule_out(arm)
         if self.favours and board.now.answer < 0:
             board.now.leader = _favourite(seen, board)
 

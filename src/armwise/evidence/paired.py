@@ -126,7 +126,7 @@ def _settle_exactly(self: Paired, board: Board) -> int:
         if arm != highest and not board.out[arm]:
             lead = self.card.most_ahead(arm, highest)
             if lead < -ROUNDING:
-                board.out[arm], board.open[arm] = True, False
+                board.rule_out(arm)
             settled = settled and lead <= self.wealth.epsilon * self.card.population
     if settled:
         board.now.answer = highest

@@ -120,7 +120,6 @@ def rounds_delta(setup: Setup) -> float:
 def new_scorecard(setup: Setup, accounts: int) -> Scorecard:
     # Scores on one example may be correlated in either direction.
     variance_factor = (2 if setup.examples is None else 4) * setup.model.noise_variance
-    population = setup.examples if setup.exact and setup.examples else 0
     differences = setup.model.belief(accounts, setup.goal.minimize)
     state = differences, scalars(Round), integers(setup.arms)
-    return Scorecard(setup.model.bounded, variance_factor, population, *state, *np.zeros((3, setup.arms)))
+    return Scorecard(setup.model.bounded, variance_factor, setup.population, *state, *np.zeros((3, setup.arms)))

@@ -122,6 +122,5 @@ def sides(setup: Setup) -> Sides:
     bar, arms = cast(Bar, setup.puzzle()), setup.arms
     edges = np.array([1 - bar.threshold - bar.epsilon, bar.threshold])
     log = np.tile([_log_weights(edge) for edge in edges], (arms if setup.model.bounded else 0, 1, 1))
-    population = setup.examples if setup.exact and setup.examples else 0
     state = scalars(Tally), edges, log, np.zeros((arms, 2)), np.zeros(arms, bool)
-    return Sides(bar, setup.judge(setup.goal.delta), population, *state)
+    return Sides(bar, setup.judge(setup.goal.delta), setup.population, *state)

@@ -169,9 +169,8 @@ def _shrink(self: Standings, estimate: Floats, error: Floats) -> None:
         n = self.sums[0, arm]
         deviation = self.sums[1, arm] / n - levels.centre if n > 0 else 0.0
         beyond = max(deviation * deviation - max(noise, self.variance[arm]) / max(n, 1.0), 0.0) / noise
-        prior = (_TAIL * levels.spread + max(beyond * n * levels.spread / (n * levels.spread + 1), levels.spread)) / (
-            _TAIL + 1
-        )
+        own = max(beyond * n * levels.spread / (n * levels.spread + 1), levels.spread)
+        prior = (_TAIL * levels.spread + own) / (_TAIL + 1)  # the variance that a Student prior gives this arm
         estimate[arm] = levels.centre + deviation * n / (n + 1 / prior)
         error[arm] = self.variance[arm] / (n + 1 / prior)
 

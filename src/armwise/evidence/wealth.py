@@ -54,7 +54,7 @@ class Wealth(NamedTuple):
         self.log[arm] += math.log1p(payoff)
         if not self.log[arm] >= self.threshold or board.out[arm] or board.now.held:
             return False
-        board.out[arm], board.open[arm] = True, False
+        board.rule_out(arm)
         return True
 
     def nerve(self, arm: int, draws: float, board: Board) -> float:
@@ -86,6 +86,7 @@ class Wealth(NamedTuple):
         board.conclude()
 
     def most_behind(self, arm: int, board: Board) -> float:
+        """How far the arm's mean can be below the best."""
         worst = 0.0
         for rival in range(len(board.out)):
             if rival != arm and not board.out[rival]:
@@ -137,14 +138,5 @@ def new_wealth(setup: Setup, delta: float) -> Wealth:
     accounts = min(setup.arms, _ACCOUNTS)
     exposure, curve, offset = np.zeros((3, accounts, setup.arms))
     holder, cleared = integers(accounts, -1), np.zeros((accounts, setup.arms), bool)
-    return Wealth(
-        -math.log(delta),
-        setup.epsilon,
-        np.zeros(setup.arms),
-        holder,
-        integers(accounts),
-        exposure,
-        curve,
-        offset,
-        cleared,
-    )
+    state = np.zeros(setup.arms), holder, integers(accounts), exposure, curve, offset, cleared
+    return Wealth(-math.log(delta), setup.epsilon, *state)

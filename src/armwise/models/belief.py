@@ -63,6 +63,19 @@ class Belief(NamedTuple):
         self.average[arm] += step * n
         self.pulls[arm] = before + n
 
+    def fade(self, kept: float) -> None:
+        """Multiply the weight of every score so far, short of losing an arm to underflow."""
+        for arm in range(len(self.pulls)):
+            weight = kept if self.pulls[arm] > 1e-30 else 1.0
+            self.pulls[arm] *= weight
+            self.squares[arm] *= weight
+            self.cubes[arm] *= weight
+
+    def forget(self, start: int, end: int) -> None:
+        """Empty a range of arms."""
+        for arm in range(start, end):
+            self.pulls[arm] = self.average[arm] = self.squares[arm] = self.cubes[arm] = 0.0
+
     def hear(self, arm: int, score: float) -> bool:
         """A question's policy reads the evidence's own belief, which has learned already."""
         return False

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from armwise.errors import ArmwiseError
-from armwise.models.bounded import BetaPrior, UnitInterval, beta_pair
-from armwise.models.independent.assessor import Assessor, new_assessor
-from armwise.models.independent.gains import Coin, Spread
-from armwise.models.model import PLAIN, Model, Scale
+from armwise.models.bounded import Ranged, beta_pair
+from armwise.models.model import PLAIN
 
 
 @dataclass(frozen=True)
-class Bernoulli(Model):
+class Bernoulli(Ranged):
     """Rewards of 0 or 1: a click, a conversion, a right answer.
 
     `prior` is the (a, b) of a Beta prior on an arm's rate, such as (1, 50) for rates near 2%. Only earning uses it.
@@ -19,8 +17,6 @@ class Bernoulli(Model):
 
     prior: tuple[float, float] = (1.0, 1.0)
 
-    bounded = True
-    appraises = True
     binary = True
     limits = (0.0, 1.0)
     wanted = "0 or 1 (for other rewards use Bounded(low, high) or Gaussian())"
@@ -32,24 +28,11 @@ class Bernoulli(Model):
     def __str__(self) -> str:
         return "Bernoulli()"
 
-    def prior_on_scores(self, minimize: bool) -> BetaPrior:
-        a, b = self.prior[:: -1 if minimize else 1]
-        return BetaPrior(a, b, binary=True)
-
-    def appraiser(self, arms: int, minimize: bool, variance: bool) -> Assessor:
-        return new_assessor(arms, Spread() if variance else Coin())
-
-    def family(self, minimize: bool) -> UnitInterval:
-        return UnitInterval(binary=True)
-
     def check(self, reward: Any) -> float:
         return float(reward) if type(reward) in PLAIN and (reward == 0 or reward == 1) else super().check(reward)
 
     def allows(self, reward: Any) -> Any:
         return (reward == 0) | (reward == 1)
-
-    def scale(self, minimize: bool) -> Scale:
-        return Scale(1.0, -1.0) if minimize else Scale(0.0, 1.0)
 
     def implied_squares(self, count: int, total: float) -> float:
         if total != round(total):

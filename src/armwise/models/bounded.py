@@ -89,8 +89,31 @@ def beta_pair(prior: Any) -> tuple[float, float]:
     return a, b
 
 
+class Ranged(Model):
+    """What `Bounded` and `Bernoulli` share: scores in [0, 1], with a Beta prior."""
+
+    prior: tuple[float, float]
+
+    bounded = True
+    appraises = True
+
+    def appraiser(self, arms: int, minimize: bool, variance: bool) -> Assessor:
+        return new_assessor(arms, Spread() if variance else Coin())
+
+    def family(self, minimize: bool) -> UnitInterval:
+        return UnitInterval(self.binary)
+
+    def prior_on_scores(self, minimize: bool) -> BetaPrior:
+        a, b = self.prior[:: -1 if minimize else 1]
+        return BetaPrior(a, b, self.binary)
+
+    def scale(self, minimize: bool) -> Scale:
+        low, high = self.limits
+        return Scale(high, low - high) if minimize else Scale(low, high - low)
+
+
 @dataclass(frozen=True)
-class Bounded(Model):
+class Bounded(Ranged):
     """Rewards of any distribution between `low` and `high`. A tighter range needs fewer samples.
 
     `prior` is the (a, b) of a Beta prior on where an arm's mean lies in that range. Only earning uses it.
@@ -99,9 +122,6 @@ class Bounded(Model):
     low: float = 0.0
     high: float = 1.0
     prior: tuple[float, float] = (1.0, 1.0)
-
-    bounded = True
-    appraises = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "low", real_number("low", self.low, above=-LARGEST_REWARD))
@@ -123,21 +143,8 @@ class Bounded(Model):
     def assumption(self) -> str:
         return f"rewards lie between {self.low:g} and {self.high:g}"
 
-    def appraiser(self, arms: int, minimize: bool, variance: bool) -> Assessor:
-        return new_assessor(arms, Spread() if variance else Coin())
-
-    def family(self, minimize: bool) -> UnitInterval:
-        return UnitInterval(binary=False)
-
-    def prior_on_scores(self, minimize: bool) -> BetaPrior:
-        a, b = self.prior[:: -1 if minimize else 1]
-        return BetaPrior(a, b, binary=False)
-
     def allows(self, reward: Any) -> Any:
         return (reward >= self.low) & (reward <= self.high)
-
-    def scale(self, minimize: bool) -> Scale:
-        return Scale(self.high, self.low - self.high) if minimize else Scale(self.low, self.high - self.low)
 
     def implied_squares(self, count: int, total: float) -> float:
         """The greatest possible, which is exact for rewards at the two ends and safe for all others."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -104,23 +104,28 @@ class GammaPrior(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Poisson(Model):
-    """Counts of events: visits, purchases, errors. `prior` is the (shape, rate) of a Gamma prior on an arm's mean."""
-
+class _Events(Model):
     prior: tuple[float, float] | None = None
 
     limits = (0.0, LARGEST_REWARD)
-    wanted = "a whole number, 0 or more"
-    assumption = "rewards are Poisson counts"
+    waiting: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", prior_pair(self.prior, "(shape, rate)"))
 
     def family(self, minimize: bool) -> Positive:
-        return Positive(-1.0 if minimize else 1.0, False)
+        return Positive(-1.0 if minimize else 1.0, self.waiting)
 
     def prior_on_scores(self, minimize: bool) -> GammaPrior:
         return GammaPrior(*(self.prior or (math.nan, math.nan)), *self.family(minimize))
+
+
+@dataclass(frozen=True)
+class Poisson(_Events):
+    """Counts of events: visits, purchases, errors. `prior` is the (shape, rate) of a Gamma prior on an arm's mean."""
+
+    wanted = "a whole number, 0 or more"
+    assumption = "rewards are Poisson counts"
 
     def allows(self, reward: Any) -> Any:
         return (reward >= 0) & (reward <= 2**53) & (reward == np.floor(reward))
@@ -133,25 +138,17 @@ class Poisson(Model):
 
 
 @dataclass(frozen=True)
-class Exponential(Model):
+class Exponential(_Events):
     """Waiting times. `prior` is the (shape, rate) of a Gamma prior on 1 / mean, with a shape above 2."""
 
-    prior: tuple[float, float] | None = None
-
-    limits = (0.0, LARGEST_REWARD)
+    waiting = True
     wanted = f"a number from 0 to {LARGEST_REWARD:g}"
     assumption = "rewards are exponential waiting times"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "prior", prior_pair(self.prior, "(shape, rate)"))
+        super().__post_init__()
         if self.prior is not None:
             real_number("For the mean to have a variance, the prior's shape", self.prior[0], above=2)
-
-    def family(self, minimize: bool) -> Positive:
-        return Positive(-1.0 if minimize else 1.0, True)
-
-    def prior_on_scores(self, minimize: bool) -> GammaPrior:
-        return GammaPrior(*(self.prior or (math.nan, math.nan)), *self.family(minimize))
 
     def allows(self, reward: Any) -> Any:
         return (reward >= 0) & (reward <= LARGEST_REWARD)

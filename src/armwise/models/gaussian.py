@@ -107,7 +107,6 @@ class Gaussian(Model):
     prior: tuple[float, float] | None = None
 
     appraises = True
-    wanted = f"a finite number, at most {LARGEST_REWARD:g} in size"
 
     def __str__(self) -> str:
         return "Gaussian()" if self.noise_sd is None else f"Gaussian(noise_sd={self.noise_sd:g})"

@@ -48,9 +48,9 @@ class Model(ABC):
         return -LARGEST_REWARD, LARGEST_REWARD
 
     @property
-    @abstractmethod
     def wanted(self) -> str:
         """The rewards that this model takes, to finish the sentence "a reward must be ..."."""
+        return f"a finite number, at most {LARGEST_REWARD:g} in size"
 
     @property
     @abstractmethod

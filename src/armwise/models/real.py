@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from armwise.errors import ArmwiseError, real_number
-from armwise.models.model import LARGEST_REWARD, Model, Scale
+from armwise.models.model import Model, Scale
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,6 @@ class Real(Model):
     moment_bound: float | None = None
     moment_order: float = 2.0
     centre: float = 0.0
-
-    wanted = f"a finite number, at most {LARGEST_REWARD:g} in size"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "moment_order", real_number("moment_order", self.moment_order, above=1, most=4))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armwise.numerics.parts import kernel
+from armwise.numerics.parts import inlined, kernel
 from armwise.numerics.state import Flags, Floats
 
 
@@ -33,6 +33,24 @@ def lowest(values: Floats) -> int:
         if values[k] < least:
             best, least = k, values[k]
     return best
+
+
+@inlined
+def first_highest(values: Floats, eligible: Flags) -> int:
+    first = -1
+    for k in range(len(values)):
+        first = k if eligible[k] and (first < 0 or values[k] > values[first]) else first
+    return first
+
+
+@inlined
+def accumulate(weights: Floats, cumulative: Floats) -> float:
+    """Write the running sums that `locate` takes, and return the last."""
+    total = 0.0
+    for k in range(len(weights)):
+        total += weights[k]
+        cumulative[k] = total
+    return total
 
 
 @kernel

@@ -28,10 +28,10 @@ from .pools.methods import PoolBets as PoolBets
 from .pools.methods import TwoStage as TwoStage
 from .pools.search import Anytime as Anytime
 from .questions.betting import Betting as Betting
-from .questions.elimination import Racing as Racing
-from .questions.elimination import SequentialHalving as SequentialHalving
 from .questions.game import Game as Game
+from .questions.halving import SequentialHalving as SequentialHalving
 from .questions.kl_lucb import KLLUCB as KLLUCB
+from .questions.racing import Racing as Racing
 from .questions.rounds import Rounds as Rounds
 from .questions.top_two import TopTwo as TopTwo
 from .questions.track_and_stop import TrackAndStop as TrackAndStop

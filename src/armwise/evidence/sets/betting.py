@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from armwise.board import ALLOCATIONS, Board, Setup
-from armwise.evidence.betting import GROWTH, INERTIA, kelly_fraction
+from armwise.evidence.betting import INERTIA, block_length, kelly_fraction
 from armwise.evidence.pair_bets import bet_on_pair, centred, growth, hunch_of
 from armwise.evidence.sets.book import PROVEN, Book, new_book
 from armwise.evidence.standings import Standings, new_standings
@@ -90,8 +90,7 @@ def _bet(self: SetBetting, batch: Belief, weights: Floats, spread: bool, board: 
 def _settle(self: SetBetting, board: Board) -> None:
     if self.current.tag >= 0:
         _bet(self, self.unsettled, board.allocation[self.current.tag % ALLOCATIONS], False, board)
-        for arm in range(len(board.open)):
-            self.unsettled.pulls[arm] = self.unsettled.average[arm] = self.unsettled.squares[arm] = 0.0
+        self.unsettled.forget(0, len(board.open))
     self.current.tag = -1
 
 
@@ -101,10 +100,10 @@ def _close(self: SetBetting, board: Board) -> None:
     self.standings.close_block(INERTIA, board)
     self.book.guess(self.standings, board)
     self.book.survey(self.standings, board)
-    self.current.left = int(max(self.standings.levels.draws, len(board.out)) / GROWTH) + 1
+    self.current.left = block_length(self.standings.levels.draws, len(board.out))
 
 
 def set_betting(setup: Setup) -> SetBetting:
-    block, unsettled = scalars(Block, tag=-1, left=setup.arms // GROWTH + 1), setup.model.belief(setup.arms, False)
+    block, unsettled = scalars(Block, tag=-1, left=block_length(0, setup.arms)), setup.model.belief(setup.arms, False)
     book, standings = new_book(setup, setup.goal.delta), new_standings(setup, revives=True)
     return SetBetting(book, standings, block, unsettled, kelly_fraction(setup.arms))

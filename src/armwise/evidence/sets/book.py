@@ -15,6 +15,7 @@ from armwise.board import Board, Setup
 from armwise.evidence.backing import Backing, new_backing
 from armwise.evidence.standings import Standings, hoped
 from armwise.goals.duels import Duels, Filing
+from armwise.numerics.draws import same
 from armwise.numerics.factor import fill
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
@@ -148,7 +149,7 @@ def _grant(self: Book, duels: int, standings: Standings, board: Board) -> None:
             high, low, _ = self.pairing.duel(n, board.chosen)
             row, other = self.find(high, low)
             self.backing.stake(row, other, grant, self.log[row, other])
-    self.clock.backed = self.backing.backs(board.chosen)
+    self.clock.backed = same(board.chosen, self.backing.favourite)
 
 
 @kernel

@@ -84,13 +84,11 @@ def _close_round(self: SetRounds, seen: Belief, board: Board) -> None:
 @kernel
 def _refresh(self: SetRounds, row: int) -> None:
     """Forget what was kept for the row's former holder."""
-    arms, past = len(self.placed), self.card.differences
     former, holder = self.known[row], self.book.holder[row]
     if former == holder:
         return
     self.known[row] = holder
-    for cell in range(row * arms, (row + 1) * arms):
-        past.pulls[cell] = past.average[cell] = past.squares[cell] = past.cubes[cell] = 0.0
+    self.card.differences.forget(row * len(self.placed), (row + 1) * len(self.placed))
     if len(self.outright):
         hand_over(self.outright[row], self.debt, former, holder)
 

@@ -8,7 +8,8 @@ import numpy as np
 from armwise.models.belief import Belief
 from armwise.models.finite.coded import frozen
 from armwise.models.finite.tabulation import Likelihood
-from armwise.numerics.draws import normalise
+from armwise.numerics.draws import first_highest, normalise
+from armwise.numerics.factor import fill
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Flags, Floats, Ints
 
@@ -43,17 +44,11 @@ class Weights(NamedTuple):
         return guess
 
     def choice(self, h: int, eligible: Flags) -> int:
-        if eligible[self.best[h]]:
-            return int(self.best[h])
-        best = -1
-        for arm in range(len(eligible)):
-            if eligible[arm] and (best < 0 or self.means[h, arm] > self.means[h, best]):
-                best = arm
-        return best
+        """The best eligible action under a hypothesis."""
+        return int(self.best[h]) if eligible[self.best[h]] else first_highest(self.means[h], eligible)
 
     def chances(self, eligible: Flags, out: Floats) -> None:
-        for arm in range(len(out)):
-            out[arm] = 0.0
+        fill(out, 0.0)
         for h in range(len(self.weight)):
             out[self.choice(h, eligible)] += self.weight[h]
 
@@ -64,8 +59,7 @@ class Weights(NamedTuple):
         for h in range(len(self.weight)):
             if self.weight[h] >= least:
                 highest = max(highest, self.means[h, self.choice(h, eligible)])
-        for arm in range(len(out)):
-            out[arm] = 0.0
+        fill(out, 0.0)
         for h in range(len(self.weight)):
             arm = self.choice(h, eligible)
             if self.weight[h] >= least and self.means[h, arm] == highest:

@@ -65,12 +65,8 @@ class Attention(NamedTuple):
         """Follow the posterior, if it has just faded."""
         if knowledge.pool.unfaded == unfaded:
             return False
-        kept = max(math.pow(0.5, unfaded / knowledge.half_life), 1e-30)
-        self.effects.fade(kept)
-        for cell in range(len(self.cells.pulls)):
-            weight = kept if self.cells.pulls[cell] > 1e-30 else 1.0
-            self.cells.pulls[cell] *= weight
-            self.cells.squares[cell] *= weight
+        self.effects.fade(knowledge.kept(unfaded))
+        self.cells.fade(knowledge.kept(unfaded))
         return True
 
     def corrected(self, amount: float, effect: float) -> float:

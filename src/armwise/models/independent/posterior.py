@@ -98,14 +98,13 @@ class Posterior(NamedTuple):
         self.pool.unfaded += n
         if self.pool.unfaded * _FADES < self.half_life:
             return False
-        kept = max(math.pow(0.5, self.pool.unfaded / self.half_life), 1e-30)
+        self.moments.fade(self.kept(self.pool.unfaded))
         self.pool.unfaded = 0.0
-        for arm in range(len(self.pulls)):
-            weight = kept if self.pulls[arm] > 1e-30 else 1.0
-            self.pulls[arm] *= weight
-            self.moments.squares[arm] *= weight
-            self.moments.cubes[arm] *= weight
         return True
+
+    def kept(self, n: float) -> float:
+        """The weight that a score has left after n more."""
+        return max(math.pow(0.5, n / self.half_life), 1e-30)
 
 
 def new_posterior(prior: Prior, moments: Belief, half_life: float | None) -> Posterior:

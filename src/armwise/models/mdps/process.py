@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwise.numerics.factor import dot
+from armwise.numerics.factor import dot, fill
 from armwise.numerics.markov import Solution, extremes, new_solution, solve
 from armwise.numerics.parts import kernel
 from armwise.numerics.state import Floats, Ints, scalars
@@ -73,8 +73,7 @@ def _resolution(self: Process) -> float:
     low, high = self.epsilon * (1 - solution.discount), self.epsilon + self.figures.reach
     for _ in range(12):
         middle, worst = math.sqrt(low * high), 0.0
-        for state in range(len(self.losses)):
-            self.losses[state] = 0.0
+        fill(self.losses, 0.0)
         for arm in range(len(self.samples)):
             state = solution.owner[arm]
             if solution.policy[state] != arm:

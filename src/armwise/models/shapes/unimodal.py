@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise.models.shapes.structure import Points, lend_nothing
+from armwise.numerics.factor import fill
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
 
@@ -99,18 +100,14 @@ def _fit(self: Unimodal, points: Points, out: Floats) -> None:
 def _peak(self: Unimodal, points: Points, arm: int, out: Floats) -> float:
     """The peak absorbs the higher of the blocks beside it until neither is above it."""
     left, right, arms = self.left, self.right, len(out)
-    top, before, after = (
-        Block(points.weight[arm], points.average[arm], 0.0),
-        self.place[arm],
-        arms - 1 - self.place[arm],
-    )
+    top = Block(points.weight[arm], points.average[arm], 0.0)
+    before, after = self.place[arm], arms - 1 - self.place[arm]
     while max(left.level[before], right.level[after]) > top.level:
         if left.level[before] > right.level[after]:
             top, before = _pooled(points, top, left.block(before)), left.below[before]
         else:
             top, after = _pooled(points, top, right.block(after)), right.below[after]
-    for other in range(arms):
-        out[other] = top.level
+    fill(out, top.level)
     left.write(before, out)
     right.write(after, out)
     return float(top.cost + left.cost[before] + right.cost[after])

@@ -67,6 +67,7 @@ class Retirement(NamedTuple):
         return law.mean() + level * self.revealed(law.sd() ** 2 / posterior.noise(arm)) * law.excess(x)[0] >= x
 
     def revealed(self, doubt: float) -> float:
+        """r, where `doubt` is the posterior variance over the noise variance."""
         return math.pow(min(doubt, 1.0), self.decay)
 
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from armwise.board import Board
 from armwise.models.independent.posterior import Posterior
-from armwise.numerics.draws import below, count_true
-from armwise.numerics.parts import inlined, kernel, part
-from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
+from armwise.numerics.draws import below, count_true, first_highest
+from armwise.numerics.parts import inlined, part
+from armwise.numerics.state import Floats, Ints, integers, scalars
 from armwise.policies.earning.ties import share_tied, twins
 
 _ROUNDING = 1e-7  # the most by which an index may be off, relative to its size
@@ -133,7 +133,7 @@ def _contest(self: Indexer, level: float, posterior: Posterior, board: Board) ->
             first, highest = self.summit[block], self.peaks[block, 0]
     track.bar, track.ties, self.tied[0] = second, 1, first
     if not board.eligible[first]:
-        first = _highest_eligible(self.ceiling, board.eligible)
+        first = first_highest(self.ceiling, board.eligible)
     elif second < highest and self.clears(first, level, posterior, board):
         return
     _compare(self, first, level, posterior, board)
@@ -199,15 +199,6 @@ def _survey(self: Indexer, block: int, posterior: Posterior, board: Board) -> No
         summit = arm if ceiling > highest else summit
         highest, second = _higher(highest, ceiling), _higher(second, highest if highest < ceiling else ceiling)
     self.summit[block], self.peaks[block, 0], self.peaks[block, 1] = summit, highest, second
-
-
-@kernel
-def _highest_eligible(ceiling: Floats, eligible: Flags) -> int:
-    first = -1
-    for arm in range(len(ceiling)):
-        if eligible[arm] and (first < 0 or ceiling[arm] > ceiling[first]):
-            first = arm
-    return first
 
 
 @inlined

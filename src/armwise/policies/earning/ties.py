@@ -5,6 +5,7 @@ import numpy as np
 from armwise.board import Board
 from armwise.models.independent.posterior import Posterior
 from armwise.numerics.draws import below
+from armwise.numerics.factor import fill
 from armwise.numerics.parts import inlined
 from armwise.numerics.state import Floats, Ints
 
@@ -28,7 +29,6 @@ def draw_tied(tied: Ints, ties: int, board: Board, rng: np.random.Generator) -> 
 
 @inlined
 def share_tied(tied: Ints, ties: int, out: Floats) -> None:
-    for arm in range(len(out)):
-        out[arm] = 0.0
+    fill(out, 0.0)
     for k in range(ties):
         out[tied[k]] = 1 / ties

@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.board import Board, Setup
 from armwise.models.finite.coded import CodedModel, FinitePosterior
-from armwise.numerics.draws import locate
+from armwise.numerics.draws import accumulate, locate
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats
 from armwise.policies.policy import VARIANTS, EarningStrategy
@@ -23,10 +23,7 @@ class Matcher(NamedTuple):
 
     def choose(self, belief: FinitePosterior, board: Board, rng: np.random.Generator) -> int:
         self.shares(belief, board, self.weights)
-        total = 0.0
-        for arm in range(len(self.weights)):
-            total += self.weights[arm]
-            self.cumulative[arm] = total
+        total = accumulate(self.weights, self.cumulative)
         arm = locate(self.cumulative, rng.random())
         board.now.probability = self.weights[arm] / total
         return arm

@@ -8,7 +8,7 @@ import numpy as np
 
 from armwise.board import ALLOCATIONS, Board, Setup
 from armwise.models.belief import Belief
-from armwise.numerics.draws import locate, normalise
+from armwise.numerics.draws import accumulate, locate, normalise
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Flags, Floats
 from armwise.policies.policy import Strategy
@@ -26,11 +26,9 @@ class Allocator(NamedTuple):
     def choose(self, belief: Belief, board: Board, rng: np.random.Generator) -> int:
         now = board.now
         if now.stale and now.allocations - now.oldest < ALLOCATIONS:
-            row, total = board.allocation[now.allocations % ALLOCATIONS], 0.0
+            row = board.allocation[now.allocations % ALLOCATIONS]
             self.shares(belief, board, row)
-            for arm in range(len(row)):
-                total += row[arm]
-                self.cumulative[arm] = total
+            accumulate(row, self.cumulative)
             self.mass[0] = 1.0
             board.post()
         arm = locate(self.cumulative, rng.random())
@@ -49,14 +47,6 @@ class Allocator(NamedTuple):
 
     def steady(self, board: Board) -> bool:
         return True
-
-
-@kernel
-def distance(arm: int, epsilon: float, board: Board) -> float:
-    """The squared number of standard errors by which the arm falls short of beating the leader by epsilon."""
-    leader = board.now.leader
-    gap = max(board.estimate[leader] - board.estimate[arm] + epsilon, 0.0)
-    return float(gap * gap / (board.error[leader] + board.error[arm]))
 
 
 @kernel
@@ -82,7 +72,7 @@ def _around_leader(epsilon: float, board: Board, out: Floats) -> None:
     """Weight each rival by its closeness and the evidence it lacks, and the leader by the root of their squares."""
     leader, live, squares, closed, spent = board.now.leader, 0.0, 0.0, 0.0, 1.0
     for arm in range(len(out)):
-        out[arm] = 0.0 if arm == leader else 1 / (1 + distance(arm, epsilon, board) / 2)
+        out[arm] = 0.0 if arm == leader else 1 / (1 + board.distance(arm, epsilon) / 2)
         if board.open[arm]:
             out[arm] *= max(board.need[arm], 0.1) ** 0.75
             live, squares = live + out[arm], squares + out[arm] ** 2

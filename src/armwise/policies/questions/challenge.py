@@ -1,6 +1,5 @@
 """Sample against the closest rival, for any question."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from armwise.goals.question import Puzzle, Rival, new_rival
 from armwise.numerics.draws import locate
 from armwise.numerics.parts import part
 from armwise.numerics.state import Flags, Floats
-from armwise.policies.questions.sampling import count_asks, rarest, starved
+from armwise.policies.questions.sampling import count_asks, least_asks, rarest, starved
 
 
 @part
@@ -27,7 +26,7 @@ class Challenge(NamedTuple):
     def choose(self, seen: Any, board: Board, rng: np.random.Generator) -> int:
         board.now.tag, board.now.probability = 0, 1.0
         asks, total = self.asks, 0.0
-        arm = starved(seen, board, asks, math.sqrt(count_asks(seen, board, asks)) - len(asks) / 2)
+        arm = starved(seen, board, asks, least_asks(len(asks), count_asks(seen, board, asks)))
         if arm >= 0:
             return arm
         self.puzzle.guess(seen, self.chosen)

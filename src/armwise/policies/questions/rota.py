@@ -12,9 +12,12 @@ from armwise.policies.questions.sampling import catch_up, count_asks, rarest
 
 
 class Field(Protocol):
+    """The arms that still take turns."""
+
     def runs(self, arm: int, board: Board) -> bool: ...
 
-    def narrow(self, seen: Any, board: Board) -> None: ...
+    def narrow(self, seen: Any, board: Board) -> None:
+        """Drop arms, now that the belief has changed."""
 
 
 @part

@@ -14,7 +14,7 @@ from armwise.numerics.draws import below
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
 from armwise.policies.policy import Strategy
-from armwise.policies.questions.betting import contested_shares, distance
+from armwise.policies.questions.betting import contested_shares
 
 _REVISIT = 32  # without examples, ruled-out arms share one round in this many
 _RAREST = 0.1  # the least share of rounds that an open arm joins
@@ -98,7 +98,7 @@ def _enter_rivals(self: Runner, board: Board) -> None:
     closest = math.inf
     for arm in range(arms):
         if board.open[arm] and arm != leader:
-            closest = min(closest, distance(arm, self.epsilon, board))
+            closest = min(closest, board.distance(arm, self.epsilon))
     # Distant rivals wait while the leader is being found, unless the examples could run out on them.
     patient = self.examples == 0 or 4 * lap.started < self.examples
     for arm in range(arms):
@@ -106,7 +106,7 @@ def _enter_rivals(self: Runner, board: Board) -> None:
         if arm == leader or (self.exact and not board.out[arm]):
             _enter(self, arm)
         elif board.open[arm]:
-            pace = 2 * ((1 + closest) / (1 + distance(arm, self.epsilon, board))) ** 2 if patient else 1.0
+            pace = 2 * ((1 + closest) / (1 + board.distance(arm, self.epsilon))) ** 2 if patient else 1.0
             self.credit[arm] += max(pace, _RAREST) if pace < 1 else 1.0
             if self.credit[arm] >= 1:
                 self.credit[arm] -= 1

@@ -59,6 +59,12 @@ def starved(seen: Any, board: Board, asks: Floats, floor: float) -> int:
 
 
 @kernel
+def least_asks(arms: int, asks: float) -> float:
+    """An arm with no more than this, √t − K/2, is forced on the sampler (Garivier and Kaufmann 2016)."""
+    return math.sqrt(asks) - arms / 2
+
+
+@kernel
 def least_share(arms: int, draws: float) -> float:
     """The share that gives every arm about √t samples."""
     return 0.5 / math.sqrt(arms * arms + draws)

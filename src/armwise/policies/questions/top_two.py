@@ -13,6 +13,7 @@ from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Floats, scalars
 from armwise.policies.policy import Chooser, Strategy
 from armwise.policies.questions.challenge import challenge
+from armwise.policies.questions.sampling import least_asks
 
 _EXACT_ARMS = 32
 _REFRESH = 1 / 64  # with more arms, rivals' indices follow the leader only when its count has grown by this share
@@ -34,7 +35,7 @@ class TopTwoChooser(NamedTuple):
     def choose(self, belief: Belief, board: Board, rng: np.random.Generator) -> int:
         lead, now, arms = self.lead, board.now, len(self.cost)
         now.tag, now.probability = 0, 1.0
-        floor = math.sqrt(lead.asks) - arms / 2
+        floor = least_asks(arms, lead.asks)
         if lead.ready < arms or floor > 0:
             rarest = _rarest(belief, board)
             if lead.ready < arms or _asks(rarest, belief, board) <= floor:

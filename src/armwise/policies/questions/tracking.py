@@ -9,7 +9,7 @@ from armwise.board import Board, Setup
 from armwise.goals.question import Puzzle, Rival, new_rival
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Flags, Floats, scalars
-from armwise.policies.questions.sampling import all_trusted, count_asks, least_share, starved
+from armwise.policies.questions.sampling import all_trusted, count_asks, least_asks, least_share, starved
 
 TRACKINGS = ("C", "D", "best-challenger")
 _CUMULATIVE, _DIRECT, _CHALLENGER = range(3)
@@ -44,7 +44,7 @@ class Tracker(NamedTuple):
         board.now.tag, board.now.probability = 0, 1.0
         asks, target = self.asks, self.target
         total = count_asks(seen, board, asks)
-        floor = math.sqrt(total) - len(asks) / 2 if self.forces and self.tracking != _CUMULATIVE else -1.0
+        floor = least_asks(len(asks), total) if self.forces and self.tracking != _CUMULATIVE else -1.0
         arm = starved(seen, board, asks, floor)
         if arm < 0 and self.tracking == _CHALLENGER and self.tally.credited > 0:
             self.puzzle.closest(seen, asks, self.chosen, self.rival)

@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.board import Board, Setup
 from armwise.models.shapes.structure import FAINT, Structure
-from armwise.numerics.draws import count_true
+from armwise.numerics.draws import count_true, first_highest
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 from armwise.policies.earning.ties import draw_tied, share_tied
@@ -108,7 +108,7 @@ def _play(self: RegretGame, eligible: Flags, tied: Ints, learns: bool) -> int:
     for arm in range(len(eligible)):
         self.values[arm] = self.fit[arm] if digest.shared or points.weight[arm] > FAINT else -math.inf
         top = max(top, points.average[arm])
-    leader = _first_highest(self.values, eligible)
+    leader = first_highest(self.values, eligible)
     _weigh_claims(self, leader, top, eligible)
     ties = highest(self.values, eligible, tied)
     rival = tied[0]
@@ -121,14 +121,6 @@ def _play(self: RegretGame, eligible: Flags, tied: Ints, learns: bool) -> int:
         return highest(self.values, eligible, tied)
     tied[0], self.plan.drafted = self.refuter.draft(leader, rival, self.values), True
     return 1
-
-
-@inlined
-def _first_highest(values: Floats, eligible: Flags) -> int:
-    first = -1
-    for arm in range(len(values)):
-        first = arm if eligible[arm] and (first < 0 or values[arm] > values[first]) else first
-    return first
 
 
 @inlined
@@ -150,9 +142,8 @@ def _weigh_claims(self: RegretGame, leader: int, top: float, eligible: Flags) ->
 def _weigh_gains(self: RegretGame, leader: int, rival: int) -> None:
     """Write what one more reward of each arm would take from the rival's claim, for each unit of regret."""
     points, source, most = self.digest.points, self.digest.source, 0.0
-    floor = math.sqrt(points.variance(source.mean[leader]) / self.backing(leader)) * math.sqrt(
-        source.dispersion[leader]
-    )
+    floor = math.sqrt(points.variance(source.mean[leader]) / self.backing(leader))  # the leader's standard error
+    floor *= math.sqrt(source.dispersion[leader])
     worth = self.exploration / self.backing(rival)
     self.structure.lend(rival, self.values)
     for arm in range(len(self.fit)):

@@ -15,7 +15,6 @@ from armwise.models.shapes.lipschitz import new_lipschitz
 from armwise.models.shapes.plane import new_plane
 from armwise.models.shapes.unimodal import new_unimodal
 from armwise.numerics.state import Floats
-from armwise.policies.features.index import columns_of
 from armwise.policies.policy import EarningStrategy
 from armwise.policies.questions.digest import new_digest
 from armwise.policies.shapes.regret_game import RegretGame, regret_game
@@ -95,7 +94,7 @@ class Structured(EarningStrategy):
 
     def build(self, setup: Setup) -> RegretGame:
         if isinstance(setup.model, Linear):
-            plane = new_plane(columns_of(setup))
+            plane = new_plane(setup.columns)
             return regret_game(plane, new_digest(setup, plane.known), setup, self.exploration, math.inf)
         places, unit = self._places(setup), abs(setup.model.scale(setup.goal.minimize).unit)
         assert not isinstance(places, str)

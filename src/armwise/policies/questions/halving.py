@@ -1,4 +1,4 @@
-"""Sample evenly, and drop arms: on evidence, or on a schedule."""
+"""Sample evenly, and drop the worse half of the arms on a schedule."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,26 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armwise.board import Board, Setup, Stopping
-from armwise.errors import ArmwiseError, whole_number
+from armwise.errors import whole_number
 from armwise.numerics.draws import count_true
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Flags, Floats, scalars
 from armwise.policies.policy import Chooser, Strategy
 from armwise.policies.questions.rota import rota
-from armwise.policies.questions.sampling import compares_pairs, judges_arms
-
-
-@part
-class Unproven(NamedTuple):
-    """The arms that the evidence has not settled."""
-
-    unused: int = 0
-
-    def runs(self, arm: int, board: Board) -> bool:
-        return bool(board.open[arm])
-
-    def narrow(self, seen: Any, board: Board) -> None:
-        pass
+from armwise.policies.questions.sampling import judges_arms
 
 
 class Schedule:
@@ -93,37 +80,6 @@ def _phases(arms: int) -> int:
 
 
 @dataclass(frozen=True)
-class Racing(Strategy):
-    """Take the arms in turn, and after each round drop those that are settled.
-
-    For `Best`, an arm leaves for good once the leader beats it: on their joint likelihood (Chernoff racing, Garivier
-    and Kaufmann 2016) or, with `intervals`, when their intervals part (KL racing, Kaufmann and Kalyanakrishnan 2013).
-    For other questions an arm comes back if its place is in doubt again.
-    """
-
-    intervals: bool = False
-
-    name = "racing"
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.intervals, bool):
-            raise ArmwiseError(f"intervals must be True or False, not {self.intervals!r:.80}.")
-
-    def objection(self, setup: Setup) -> str | None:
-        if objection := super().objection(setup):
-            return objection
-        if not judges_arms(setup):
-            return "settles the means of independent arms one by one, as for Best, Top or Above"
-        return "has no pairs of intervals to compare here" if self.intervals and not compares_pairs(setup) else None
-
-    def stopping(self, threshold: str) -> Stopping:
-        return Stopping(threshold, intervals=self.intervals, eliminates=True)
-
-    def build(self, setup: Setup) -> Chooser:
-        return rota(Unproven(), setup.arms)
-
-
-@dataclass(frozen=True)
 class SequentialHalving(Strategy):
     """Spend `budget` samples in ⌈log₂ K⌉ equal phases, keeping the better half after each (Karnin et al. 2013).
 
@@ -142,11 +98,8 @@ class SequentialHalving(Strategy):
     def objection(self, setup: Setup) -> str | None:
         if objection := super().objection(setup):
             return objection
-        return (
-            None
-            if setup.duelling and judges_arms(setup)
-            else "finds the one best mean of independent arms, as for Best"
-        )
+        suits = setup.duelling and judges_arms(setup)
+        return None if suits else "finds the one best mean of independent arms, as for Best"
 
     def stopping(self, threshold: str) -> Stopping:
         return Stopping(threshold, favours=True)
