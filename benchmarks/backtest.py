@@ -69,12 +69,22 @@ def contextual(rng, rows=3000):
     return arm, np.where(arm == suits, 0.82, 0.02), reward, contexts, 0.05 * 1.2, 0.05 * 2.64
 
 
+def slates(rng, visitors=400, length=5):
+    """Each visitor gets a run of arms from an uneven start, and clicks all of them or none."""
+    position = np.tile(np.arange(length), visitors)
+    chances = np.linspace(0.04, 0.16, ARMS)
+    start = np.repeat(rng.choice(ARMS, visitors, p=chances), length)
+    reward = np.repeat(rng.random(visitors) < 0.3, length)
+    return (start + position) % ARMS, chances[start], reward, {"position": position}, 0.3, 0.3
+
+
 def covered(world, rng):
     """The files' reader is passed by, for speed."""
     arm, chance, reward, contexts, truth, earned = world(rng)
     zeros, frame = np.zeros(len(arm), int), pd.DataFrame(contexts, index=range(len(arm)))
     names = list(map(str, range(ARMS)))
-    log = DecisionLog("", names, arm, reward * 1.0, chance, zeros, frame, zeros, None, frame[[]], {}, {}, [])
+    position = frame.pop("position").to_numpy() if "position" in frame else zeros
+    log = DecisionLog("", names, arm, reward * 1.0, chance, position, frame, zeros, None, frame[[]], {}, {}, [])
     found = judge(log, targets.uniform(log, targets.Arms(log)), Scale(0.0, 1.0, 0.05), True, rng)
     if found["withheld"]:
         return {}
@@ -99,6 +109,7 @@ def coverage():
         "adaptive, rare clicks": (adaptive(0.01 * rising, 0.002), RUNS // 2),
         "adaptive, common clicks": (adaptive(0.3 * rising, 0.002), RUNS // 2),
         "contexts": (contextual, RUNS // 5),
+        "slates of 5, all clicked or none": (slates, RUNS),
     }
 
     def row(name, world, runs):

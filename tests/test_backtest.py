@@ -87,6 +87,33 @@ def test_intervals_cover_rare_clicks_by_exact_sum(weight):
         assert chance @ (least > weight * rate) <= 0.025
 
 
+def test_copies_of_a_row_down_a_slate_add_no_evidence():
+    single = logged(600)
+    slates = single.loc[single.index.repeat(4)].assign(position=[1, 2, 3, 4] * 600)
+    one, four = (aw.backtest(log, "uniform") for log in (single, slates))
+    assert four.estimate[:6] == pytest.approx(one.estimate[:6])
+    assert four.guaranteed[0] < one.guaranteed[0] < one.guaranteed[1] < four.guaranteed[1]
+
+
+def test_a_position_keeps_its_threshold_as_other_positions_grow():
+    """Rows of weight 0 add nothing to the lower end, so the top's own bound can be read off it."""
+    clicks, tops = np.arange(200) % 2 * 1.0, []
+    for below in (1, 200):
+        positions = np.repeat([0, 1], [200, below])
+        low, _ = betting_interval(1.0 - positions, np.r_[clicks, np.zeros(below)], positions, 0.05)
+        tops.append(low * len(positions) / 200)
+    assert tops == pytest.approx([betting_interval(np.ones(200), clicks, np.zeros(200, int), 0.025)[0]] * 2)
+
+
+def test_shares_may_be_percentages():
+    assert aw.backtest(logged(), {"a": 80, "c": 20}).estimate == aw.backtest(logged(), {"a": 0.8, "c": 0.2}).estimate
+
+
+def test_a_column_of_endless_positions_is_refused():
+    with pytest.raises(aw.ArmwiseError, match="3,000 positions"):
+        aw.backtest(logged().assign(position=range(3000)), "uniform")
+
+
 @pytest.mark.parametrize("most", [300_000, 1])
 def test_a_reward_model_narrows_the_interval(most, monkeypatch):
     monkeypatch.setattr(reward_model, "_MOST_PREDICTED", most)

@@ -80,7 +80,7 @@ def test_an_experiment_as_the_policy_is_unchanged_and_knows_its_own_log():
     assert fair.estimate.value == pytest.approx(log.reward[log.arm == "007"].mean())
     for own in (target, target.history(), target.history()[100:]):
         result = aw.backtest(own, target)
-        assert result.in_sample
+        assert (result.in_sample, result.guaranteed) == (True, None)
         assert result.verdict != "better"
     assert list(target.ask_many(20).arms) == list(twin.ask_many(20).arms)
     assert target.history().equals(twin.history())
@@ -152,7 +152,7 @@ def test_rows_that_cannot_be_used_are_counted():
     assert "Left out: 3 rows without a chance" in str(result)
     with pytest.raises(aw.ArmwiseError, match="593 without a chance"):
         aw.backtest(log.assign(probability=np.nan), "uniform")
-    with pytest.raises(aw.ArmwiseError, match='"uniform" if every arm'):
+    with pytest.raises(aw.ArmwiseError, match='say probability="uniform"'):
         aw.backtest(log.drop(columns="probability"), "uniform")
 
 

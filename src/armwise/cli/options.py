@@ -142,6 +142,7 @@ def refuse_unused(when: str, **options: object) -> None:
 def as_options(text: str) -> str:
     """Write `split="even"`, `time=` and `final=True` as the options that they are. Quoted text is the user's."""
     names = "arm|reward|count|variance|squares|unit|time|probability|control|split|final|missing|repeats|epsilon"
+    names += "|position|eligible"
     argument = rf"""({names})=(?:True|"(\w+)"|(0)|(?=[\s.,)]))(?![/\\\w])"""
     pattern = rf"""(?s)(?<![^\s(])(?:'.*'(?!\w)|"(?:\\.|[^"\\])*"|{argument})"""
 

@@ -114,6 +114,9 @@ def backtest(
         found = judge(rows, _target(rows, known, standing or policy, chance, choice), scale, bounded, rng)
     in_sample = bool(standing and standing.learned and (log is policy or standing.made(rows.opening)))
     notes = [caveats.OWN_LOG] * (in_sample and not found["withheld"]) + found.pop("notes") + caveats.about_rows(rows)
+    if in_sample:  # the bets need a policy that was fixed before the rows
+        found["guaranteed"] = None
+    learned = bool(standing and standing.learned and not in_sample)
     return Backtest(
         **found,
         rows=len(rows),
@@ -122,7 +125,7 @@ def backtest(
         minimize=bool(minimize),
         delta=delta,
         notes=tuple(notes),
-        assumptions=caveats.assumptions(rows, scale, bounded, bool(standing and standing.learned and not in_sample)),
+        assumptions=caveats.assumptions(rows, scale, bounded, standing is not None, learned),
         _rates=bounded and _binary(rows),
     )
 

@@ -129,7 +129,7 @@ def _paragraphs(words: Words) -> tuple[list[str], list[str]]:
 def text(result: "Backtest") -> str:
     words = Words(result)
     above, below = (
-        "\n".join(textwrap.fill(paragraph, 110, break_on_hyphens=False) for paragraph in paragraphs)
+        "\n".join(textwrap.fill(paragraph, 100, break_on_hyphens=False) for paragraph in paragraphs)
         for paragraphs in _paragraphs(words)
     )
     table = "\n".join(line.rstrip() for line in aligned(_rows(words)).splitlines())

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from armwise.numerics.state import Floats, Ints
 from armwise.tables.log_columns import find_contexts, find_roles, read_cells
 from armwise.tables.reader import Source, open_table
 
-MOST_FROM_TOTALS = 20_000_000
+MOST_FROM_TOTALS, MOST_POSITIONS = 20_000_000, 1_000
 _OPENING = 200
 _ANY = -LARGEST_REWARD, LARGEST_REWARD
 
@@ -38,6 +39,11 @@ class DecisionLog:
 
     def __len__(self) -> int:
         return len(self.arm)
+
+    @cached_property
+    def slate(self) -> Ints | None:
+        """Each row's slate, if there are any: a run of rows whose positions rise. It may join unrelated rows."""
+        return np.cumsum(np.r_[False, np.diff(self.position) <= 0]) if self.position.any() else None
 
 
 def read_log(
@@ -72,6 +78,11 @@ def read_log(
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         raise ArmwiseError(f"No row of {label} has both a reward and a chance: {reasons}. A backtest needs both.")
     position = np.unique(rows["position"], return_inverse=True)[1] if "position" in rows else np.zeros(len(rows), int)
+    if position.max() >= MOST_POSITIONS:
+        raise ArmwiseError(
+            f"{label} has {position.max() + 1:,} positions, and the limit is {MOST_POSITIONS:,}. If that column is "
+            "not a place in a slate, rename it."
+        )
     return DecisionLog(
         label=label,
         arms=list(names),

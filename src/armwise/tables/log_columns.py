@@ -24,7 +24,7 @@ _HEADERS = {
     "chance": (),
     "choice": (),
 }
-_NO_CHANCES = 'the option probability: a column, or "uniform" if every arm had the same chance'
+_NO_CHANCES = 'probability= or, if every arm had the same chance, say probability="uniform"'
 
 
 def is_own(table: Table) -> bool:
@@ -35,7 +35,7 @@ def find_roles(table: Table, named: Mapping[str, str | None]) -> dict[str, int]:
     """The column of each role in `named` that the table fills. A name of None stands for the usual ones."""
     found = {role: table.column(name) for role, name in named.items() if name is not None}
     for role in (role for role in named if role not in found):
-        option = _NO_CHANCES if role == "probability" else f"{role}= (--{role} on the command line)"
+        option = _NO_CHANCES if role == "probability" else f"{role}="
         kind = Role("chance" if role == "probability" else role, _HEADERS[role], option)
         search = kind.require if role in ("arm", "reward", "probability") else kind.find
         own = role if role in _OWN and is_own(table) else None

@@ -27,7 +27,8 @@ def about_rows(log: DecisionLog) -> list[str]:
     return [*log.notes, *said, *lookalikes(log.arms)]
 
 
-def assumptions(log: DecisionLog, scale: Scale, bounded: bool, learned: bool) -> tuple[str, ...]:
+def assumptions(log: DecisionLog, scale: Scale, bounded: bool, standing: bool, learned: bool) -> tuple[str, ...]:
+    """The policy may be an experiment, `standing` as it is, that has `learned` from rows not known to be these."""
     said = [
         "Each logged chance is the real one that its arm had.",
         f"Rewards lie between {scale.low:g} and {scale.high:g}"
@@ -38,8 +39,10 @@ def assumptions(log: DecisionLog, scale: Scale, bounded: bool, learned: bool) ->
     if log.position.any():
         said.append("Numbers are for one position of a slate, whose reward does not depend on the other positions.")
         said.append(
-            "All but the guaranteed range treat a slate's rows as independent, and are too narrow if they are not."
+            "A slate's rows are next to each other, from the top down. If not, all but the guaranteed range may be "
+            "too narrow."
         )
+        said += ["A sample of the experiment's slates stands for it. The ranges are for that sample."] * standing
     if learned:
         said.append("The experiment has not learned from these rows. If it has, the numbers flatter it.")
     return tuple(said)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwise.jobs.backtesting.intervals import likelihood_interval
-from armwise.numerics.state import Floats
+from armwise.jobs.backtesting.intervals import by_slate, likelihood_interval
+from armwise.numerics.state import Floats, Ints
 from armwise.results.backtest import Estimate
 
 
@@ -41,12 +41,13 @@ def doubly_robust(weights: Floats, logged: Floats, direct: Floats) -> Terms:
 
 @dataclass(frozen=True)
 class Scale:
-    """The range of the rewards, and the share of the target's traffic on which the log is silent."""
+    """The range of the rewards, the share of the target's traffic on which the log is silent, and each row's slate."""
 
     low: float
     high: float
     delta: float
     missing: float = 0.0
+    slate: Ints | None = None
 
     def estimate(self, terms: Terms, rewards: Floats, size: float) -> Estimate:
         """The difference is taken row by row, so that what the target and the log share cancels."""
@@ -59,10 +60,12 @@ class Scale:
         return Estimate(value, low, high, gain, least, most, size)
 
     def _measure(self, terms: Terms, rewards: Floats) -> tuple[float, float, float]:
-        """The worst further row is one of those seen, with its reward moved to an end of the range."""
+        """The worst further row or slate is one of those seen, with its rewards moved to an end of the range."""
         values = terms.base + terms.slope * rewards
         ends = terms.base + np.outer([self.low, self.high], terms.slope)
-        return float(values.mean()), *likelihood_interval(values, ends.min(), ends.max(), self.delta)
+        mean = float(values.mean())
+        seen, least, most = (by_slate(one, mean, self.slate) for one in (values, ends.min(axis=0), ends.max(axis=0)))
+        return mean, *likelihood_interval(seen, least.min(), most.max(), self.delta)
 
 
 def _within(low: float, value: float, high: float, least: float, most: float) -> tuple[float, float]:

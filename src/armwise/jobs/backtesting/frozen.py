@@ -11,7 +11,6 @@ from armwise.results.wording import listed, quoted
 from armwise.tables.decision_log import DecisionLog
 
 MOST_SLATES = 200_000
-_SLATES = 2000  # at most, for one context
 
 
 def frozen(log: DecisionLog, arms: Arms, standing: Standing) -> Target:
@@ -26,8 +25,9 @@ def frozen(log: DecisionLog, arms: Arms, standing: Standing) -> Target:
     fields = log.contexts[names].set_axis(range(len(names)), axis="columns")
     group, first = groups(fields.assign(offer=log.offer))
     positions = int(log.position.max()) + 1
-    draws = np.minimum(np.bincount(group), _SLATES)
-    if positions > 1 and draws.sum() > MOST_SLATES:
+    # A slate is drawn for each row, so that the sample's own error shrinks as fast as the intervals do.
+    draws = np.maximum(np.bincount(group) * min(MOST_SLATES, len(log)) // len(log), 1)
+    if positions > 1 and len(draws) > MOST_SLATES:
         raise ArmwiseError(f"The experiment would have to rank over {MOST_SLATES:,} slates. Use a sample of the rows.")
     details = standing.read(list(records(fields.iloc[first].set_axis(list(standing.fields), axis="columns"))))
 

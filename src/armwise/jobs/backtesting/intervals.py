@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 
 from armwise.numerics.state import Floats, Ints
 
@@ -22,6 +22,14 @@ def likelihood_interval(values: Floats, least: float, most: float, delta: float)
     points, seen = np.unique(values, return_counts=True)
     counts, z = np.append(seen.astype(float), 1.0), -float(ndtri(delta / 2))
     return -_upper(-np.append(points, least), counts, z), _upper(np.append(points, most), counts, z)
+
+
+def by_slate(values: Floats, mean: float, slate: Ints | None) -> Floats:
+    """A value for each slate, whose rows depend on each other: the first-order expansion of Σ values / Σ rows."""
+    if slate is None:
+        return values
+    sums = np.bincount(slate, values - mean)
+    return mean + sums * len(sums) / len(values)
 
 
 def _upper(points: Floats, counts: Floats, z: float) -> float:
@@ -49,14 +57,16 @@ def betting_interval(weights: Floats, scores: Floats, positions: Ints, delta: fl
 
     Weighted scores are never negative, and given the past their mean is at most the target's, even where the log
     lacks an arm. So a bet on them gives the lower end, and a bet on weight × (1 − score) gives the upper one.
-    The rows of one slate depend on each other, so each position has its own bets, and its share of `delta`.
+    The rows of one slate depend on each other, so each position has its own bets. Its part of `delta` is fixed in
+    advance: one that followed the counts would move the threshold from look to look.
     """
     places, counts = np.unique(positions, return_counts=True)
     low = high = 0.0
-    for place, share in zip(places, (counts / counts.sum()).tolist(), strict=True):
+    for place, share in zip(places.tolist(), (counts / counts.sum()).tolist(), strict=True):
+        risk = delta / ((place + 1) * (place + 2)) if places[-1] else delta
         weight, score = weights[positions == place], scores[positions == place]
-        low += share * _lower(weight * score, share * delta / 2)
-        high += share * _lower(weight * (1 - score), share * delta / 2)
+        low += share * _lower(weight * score, risk / 2)
+        high += share * _lower(weight * (1 - score), risk / 2)
     return low, 1 - high
 
 
@@ -67,7 +77,7 @@ def _lower(values: Floats, delta: float) -> float:
 
     def excess(log_mean: float) -> float:  # rounding the values down only loses wealth
         wealth = np.log1p(np.outer(_STAKES, points * math.exp(-log_mean) - 1)) @ counts
-        return float(logsumexp(wealth)) + math.log(delta / len(_STAKES))
+        return float(np.logaddexp.reduce(wealth)) + math.log(delta / len(_STAKES))
 
     if excess(-40) <= 0:
         return 0.0

@@ -28,7 +28,7 @@ def judge(log: DecisionLog, target: Target, scale: Scale, bounded: bool, rng: np
     weights, rewards = target.chance / log.probability, log.reward
     overlap, size = check_overlap(log, target, weights), effective_size(weights)
     estimates, guaranteed = dict.fromkeys(METHODS, Estimate(effective_size=size)), None
-    notes, scale = overlap.notes, replace(scale, missing=overlap.missing)
+    notes, scale = overlap.notes, replace(scale, missing=overlap.missing, slate=log.slate)
     first = "doubly_robust" if log.contexts.shape[1] else "self_normalised"
     if not overlap.reasons:
         terms = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise.jobs.backtesting.estimators import effective_size
-from armwise.jobs.backtesting.intervals import likelihood_interval
+from armwise.jobs.backtesting.intervals import by_slate, likelihood_interval
 from armwise.jobs.backtesting.targets import Target
 from armwise.numerics.state import Floats
 from armwise.results.wording import counted, listed
@@ -44,7 +44,9 @@ def check_overlap(log: DecisionLog, target: Target, weights: Floats) -> Overlap:
             )
     if reasons:
         return Overlap(reasons, [], missing)
-    mean, (least, most) = float(weights.mean()), likelihood_interval(weights, 0.0, weights.max(), _FALSE_ALARM)
+    mean = float(weights.mean())
+    seen, empty = (by_slate(values, mean, log.slate) for values in (weights, np.zeros(len(log))))
+    least, most = likelihood_interval(seen, empty.min(), seen.max(), _FALSE_ALARM)
     missing = max(missing, 1 - most)
     if most < 1 - MOST_MISSING or mean < 0.5:
         reasons.append(

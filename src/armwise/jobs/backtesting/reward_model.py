@@ -1,4 +1,4 @@
-"""Predicted rewards for the doubly robust estimate. No row's prediction comes from a model that has seen it."""
+"""Predicted rewards for the doubly robust estimate. No prediction comes from a model that has seen its row or slate."""
 
 from collections.abc import Callable
 
@@ -30,11 +30,11 @@ def predictions(log: DecisionLog, target: Target, rng: np.random.Generator) -> t
     if target.group is not None:
         codes[:] = np.nan
         codes[log.arm] = _coded(pd.Series(log.arm))
-    fold, (logged, direct) = rng.permutation(len(log)) % FOLDS, np.zeros((2, len(log)))
+    slate = np.arange(len(log)) if log.slate is None else log.slate
+    fold, (logged, direct) = rng.permutation(slate[-1] + 1)[slate] % FOLDS, np.zeros((2, len(log)))
     for held in range(FOLDS):
         rows, others = np.flatnonzero(fold == held), rng.permutation(np.flatnonzero(fold != held))[:_MOST_LEARNED]
-        seen = np.column_stack([codes[log.arm[others]], known[others]])
-        rewards = log.reward[others]
+        seen, rewards = np.column_stack([codes[log.arm[others]], known[others]]), log.reward[others]
         model = _trees(seen, rewards, [True, *categorical], rng) if log.contexts.shape[1] else _means(seen, rewards)
 
         def predict(rows: Ints, arms: Ints, model: Callable[[Floats], Floats] = model) -> Floats:

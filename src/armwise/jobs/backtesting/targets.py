@@ -144,8 +144,8 @@ def _checked(arms: Arms, choice: Any, what: str) -> dict[int, float]:
         plain = type(share) is float and 0 <= share <= 1
         if (share := share if plain else real_number(f"The share of {quoted(arm)}", share, least=0)) > 0:
             shares[arms.number(arm)] = shares.get(arms.number(arm), 0.0) + share
-    if abs((total := sum(shares.values())) - 1) > 0.011:
-        raise ArmwiseError(f"{what} has shares that add up to {total:g}. Make them add up to 1.")
+    if min(abs((total := sum(shares.values())) / whole - 1) for whole in (1, 100)) > 0.011:
+        raise ArmwiseError(f"{what} has shares that add up to {total:g}. Make them add up to 1 or to 100.")
     return {number: share / total for number, share in shares.items()}
 
 
