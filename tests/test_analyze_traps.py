@@ -154,3 +154,10 @@ def test_a_backtests_guarantee_allows_for_slates_whose_rows_move_together():
         low, high = betting_interval(weights, scores, np.tile(np.arange(10), 50), 0.05)
         missed += not low <= 0.5 <= high
     assert missed <= 1  # 5% of them
+
+
+def test_totals_that_are_read_as_units_get_a_warning():
+    totals = pd.DataFrame({"variant": ["a", "b"] * 3, "Visitors": 1000, "Conversions": [30, 41, 35, 47, 28, 44]})
+    assert any("whatever 'Visitors' says" in check.message for check in aw.analyze(totals, reward="conversions").health)
+    result = aw.analyze(totals, count="visitors")
+    assert (result.samples, [check for check in result.health if check.name == "totals"]) == (6000, [])

@@ -62,3 +62,29 @@ def test_an_accent_saved_either_way_is_one_arm():
 def test_a_row_of_totals_is_not_an_arm():
     with pytest.raises(ArmwiseError, match="data row 3, column 'arm': 'Total' looks like a summary"):
         read_export(pd.DataFrame({"arm": ["a", "b", "Total"], "reward": [1, 1, 2]}), Columns(), None)
+
+
+@pytest.mark.parametrize("extra", [0, 60, 9000])
+def test_an_empty_reward_is_refused_however_units_are_grouped(extra):
+    frame = export(3000, extra)
+    frame.iloc[2500, 3] = np.nan
+    with pytest.raises(ArmwiseError, match="data row 2,501, column 'x': the empty cell has no value"):
+        read_export(frame, BY_UNIT, None)
+
+
+def test_ids_that_share_a_hash_stay_apart():
+    """DuckDB hashes eight bytes at a time, and changes to the last byte of two blocks can cancel."""
+    ids = [f"abcdef{i % 100:02}-xyzw{i // 100:03}" for i in range(10_000)]
+    frame = pd.DataFrame({"id": ids, "arm": ["a", "b"] * 5000, "reward": 1})
+    found = read_export(frame, Columns(unit="id"), None)
+    assert (found.counts.sum(), found.units.repeated, found.units.crossed) == (10_000, 0, 0)
+
+
+def test_an_outlier_is_placed_in_its_own_arm():
+    frame = pd.DataFrame({"arm": ["a"] * 100 + ["b"] * 100, "reward": [500, 2] * 50 + [1, 2] * 49 + [1, 500]})
+    assert read_export(frame, Columns(), None).metrics[0].outliers == (("b", 500, 2, "data row 200"),)
+
+
+def test_a_list_is_not_a_column():
+    with pytest.raises(ArmwiseError, match="Name one column as text"):
+        read_export(export(10, 0), Columns(reward=["x", "place"]), None)

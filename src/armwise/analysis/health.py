@@ -19,6 +19,9 @@ def checks(outcomes: Outcomes, belief: Belief) -> Iterator[Check]:
     yield from (Check("names", WARNING, message) for message in lookalikes(outcomes.arms))
     if outcomes.totals:
         yield from _totals(outcomes)
+    if outcomes.likely_count is not None:
+        advice = "If the rows are totals, name it with count=, and give their sums as the reward."
+        yield Check("totals", WARNING, f"Each row counts once, whatever {quoted(outcomes.likely_count)} says. {advice}")
     for metric in outcomes.metrics:
         yield from _outliers(outcomes, metric)
         if metric.model.binary and not metric.cells.pooled().averages[0, outcomes.counts.any(axis=0)].any():

@@ -9,28 +9,25 @@ from typer import Argument, Option
 from armwise.cli import options, stored
 from armwise.cli.goal import GoalName, Settings, make_goal, number_or_text
 from armwise.cli.options import given
-from armwise.cli.output import show
+from armwise.cli.output import show, tell_user
+from armwise.cli.table_options import arm_shares, check_output, column
 from armwise.errors import ArmwiseError
 
 if TYPE_CHECKING:
     from armwise.results.analysis import Analysis
 
 
-def _column(description: str) -> Any:
-    return Option(metavar="COLUMN", help=description)
-
-
 def analyze(
     file: Annotated[str, Argument(metavar="FILE", help="A row for each unit, or totals. - is standard input.")],
-    arm: Annotated[str | None, _column("The variants.")] = None,
-    reward: Annotated[str | None, _column("The rewards or, with --count, their totals.")] = None,
-    count: Annotated[str | None, _column("The number of units in each total.")] = None,
-    variance: Annotated[str | None, _column("With --count, the sample variance of rewards other than 0 or 1.")] = None,
-    squares: Annotated[str | None, _column("Or their sum of squares.")] = None,
-    unit: Annotated[str | None, _column("Who was randomised. Each counts once.")] = None,
-    time: Annotated[str | None, _column("When each unit was assigned.")] = None,
-    probability: Annotated[str | None, _column("Each row's chance of getting its arm.")] = None,
-    by: Annotated[str | None, _column("Segments, each of which gets a verdict too.")] = None,
+    arm: Annotated[str | None, column("The variants.")] = None,
+    reward: Annotated[str | None, column("The rewards or, with --count, their totals.")] = None,
+    count: Annotated[str | None, column("The number of units in each total.")] = None,
+    variance: Annotated[str | None, column("With --count, the sample variance of rewards other than 0 or 1.")] = None,
+    squares: Annotated[str | None, column("Or their sum of squares.")] = None,
+    unit: Annotated[str | None, column("Who was randomised. Each counts once.")] = None,
+    time: Annotated[str | None, column("When each unit was assigned.")] = None,
+    probability: Annotated[str | None, column("Each row's chance of getting its arm.")] = None,
+    by: Annotated[str | None, column("Segments, each of which gets a verdict too.")] = None,
     control: Annotated[str | None, Option(metavar="ARM", help="The arm to measure lifts against.")] = None,
     split: Annotated[
         str | None, Option(metavar="even|ARM=SHARE,...", help="The planned split, also as a JSON object.")
@@ -65,18 +62,16 @@ def analyze(
 
     if report is None:
         options.refuse_unused("without --report", force=force)
-    elif report.suffix.lower() not in (".html", ".htm"):
-        raise ArmwiseError(f"The name {report} must end in .html.")
-    else:
-        stored.refuse_to_replace(report, force)
+    check_output(report, force, ".html", ".htm")
+    asked = given(delta=delta, epsilon=epsilon, minimize=minimize)
     settings = given(low=low, high=high, noise_sd=noise_sd)
     model = model or ("gaussian" if noise_sd is not None else "bounded" if settings else None)
     columns = given(arm=arm, reward=reward, count=count, variance=variance, squares=squares, unit=unit, time=time)
     result = aw.analyze(
         file,
         **columns | given(probability=probability, by=by, control=control, final=final, repeats=repeats),
-        split=_split(split),
-        goal=make_goal(goal, goal_settings, delta=delta, epsilon=epsilon, minimize=minimize),
+        split=split if split is None or split.lower() == "even" else arm_shares("--split", split),
+        goal=make_goal(goal, goal_settings, **asked) if goal or goal_settings else aw.Best(**asked),
         model=model and options.make_model(model, **settings),
         guardrails=[aw.Guardrail(*_guardrail(text)) for text in guardrail or []],
         missing=missing and number_or_text(missing),
@@ -85,6 +80,7 @@ def analyze(
     show(result, as_json=as_json)
     if report is not None:
         result.save(report, title=Path(file).name if file != "-" else None)
+        tell_user(f"Saved {report}.")
 
 
 def _spelled(result: "Analysis") -> "Analysis":
@@ -95,17 +91,6 @@ def _spelled(result: "Analysis") -> "Analysis":
         health=tuple(check._replace(message=options.as_options(check.message)) for check in result.health),
         by={name: _spelled(part) for name, part in result.by.items()},
     )
-
-
-def _split(text: str | None) -> Any:
-    if text is None or text.lower() == "even":
-        return text
-    if text.lstrip().startswith("{"):
-        return options.from_json("--split", text)
-    entries = [entry.rpartition("=") for entry in text.split(",")]
-    if len({arm.strip() for arm, equals, _ in entries if equals}) < len(entries):
-        raise ArmwiseError(f"--split must be even, or name each arm once as in a=90,b=10, not {text!r:.80}.")
-    return {arm: number_or_text(share.strip().removesuffix("%")) for arm, _, share in entries}
 
 
 def _guardrail(text: str) -> tuple[str, Any, bool]:

@@ -9,11 +9,8 @@ from typer import Argument, Option
 from armwise.cli import options, stored
 from armwise.cli.options import given, refuse_unused
 from armwise.cli.output import show, tell_user
+from armwise.cli.table_options import arm_shares, check_output, column, words
 from armwise.errors import ArmwiseError
-
-
-def _column(help: str) -> Any:
-    return Option(metavar="COL", help=help)
 
 
 def backtest(
@@ -25,21 +22,21 @@ def backtest(
     ] = None,
     shares: Annotated[str | None, Option(metavar="ARM=P,...", help="Or a fixed split, also as a JSON object.")] = None,
     experiment: Annotated[str | None, Option(metavar="NAME", help="Or a stored experiment, as it stands.")] = None,
-    chance: Annotated[str | None, _column("Or the new policy's chance of each logged arm.")] = None,
-    choice: Annotated[str | None, _column("Or the arm that the new policy would have chosen.")] = None,
+    chance: Annotated[str | None, column("Or the new policy's chance of each logged arm.")] = None,
+    choice: Annotated[str | None, column("Or the arm that the new policy would have chosen.")] = None,
     storage: stored.Storage = None,
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The stored experiment whose log to use.")
     ] = None,
-    arm: Annotated[str | None, _column("The arm that was shown.")] = None,
-    reward: Annotated[str | None, _column("Its reward.")] = None,
-    probability: Annotated[str | None, _column("The chance that it had, or uniform if all were equal.")] = None,
+    arm: Annotated[str | None, column("The arm that was shown.")] = None,
+    reward: Annotated[str | None, column("Its reward.")] = None,
+    probability: Annotated[str | None, column("The chance that it had, or uniform if all were equal.")] = None,
     context: Annotated[
-        list[str] | None, Option(metavar="COL,...", help='What was known before the decision, or "" for nothing.')
+        list[str] | None, Option(metavar="COLUMN,...", help='What was known before the decision, or "" for nothing.')
     ] = None,
-    position: Annotated[str | None, _column("Its position in a slate.")] = None,
-    eligible: Annotated[str | None, _column("The arms that could have been shown, as in a|b.")] = None,
-    time: Annotated[str | None, _column("The order of the rows, for a policy that learns.")] = None,
+    position: Annotated[str | None, column("Its position in a slate.")] = None,
+    eligible: Annotated[str | None, column("The arms that could have been shown, as in a|b.")] = None,
+    time: Annotated[str | None, column("The order of the rows, for a policy that learns.")] = None,
     arms: Annotated[str | None, Option(metavar="A,B,...", help="Every arm, if the log may lack some.")] = None,
     low: Annotated[float | None, Option(metavar="X", help="The lowest possible reward.  [default: 0]")] = None,
     high: Annotated[float | None, Option(metavar="X", help="The highest possible reward.")] = None,
@@ -64,20 +61,17 @@ def backtest(
         refuse_unused("without --high", low=low)
     if report is None and csv is None:
         refuse_unused("without --report or --csv", force=force)
-    for path, endings in ((report, (".html", ".htm")), (csv, (".csv",))):
-        if path is not None:
-            if path.suffix.lower() not in endings:
-                raise ArmwiseError(f"The name {path} must end in {endings[0]}.")
-            stored.refuse_to_replace(path, force)
+    check_output(report, force, ".html", ".htm")
+    check_output(csv, force, ".csv")
     import armwise as aw
 
     settings = given(arm=arm, reward=reward, probability=probability, position=position, eligible=eligible, time=time)
     settings |= given(chance=chance, choice=choice, default_reward=default_reward, minimize=minimize)
-    settings |= given(context=None if context is None else _words(",".join(context)), arms=arms and _words(arms))
+    settings |= given(context=None if context is None else words(",".join(context)), arms=arms and words(arms))
     model = None if high is None else aw.Bounded(low or 0.0, high)
     with ExitStack() as stack:
         log = stack.enter_context(stored.opened(storage, name or "default")) if file is None else file
-        target: Any = policy if shares is None else _shares(shares)
+        target: Any = policy if shares is None else arm_shares("--shares", shares)
         if experiment is not None:
             same = file is None and experiment == (name or "default")
             target = log if same else stack.enter_context(stored.opened(storage, experiment))
@@ -86,20 +80,3 @@ def backtest(
         result.save(path)
         tell_user(f"Saved {path}.")
     show(result, as_json=as_json)
-
-
-def _words(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
-
-
-def _shares(text: str) -> Any:
-    if text.lstrip().startswith("{"):
-        return options.from_json("--shares", text)
-    pairs = [entry.rpartition("=") for entry in _words(text)]
-    try:
-        shares = {arm.strip(): float(share.rstrip("%")) / (100 if "%" in share else 1) for arm, _, share in pairs}
-    except ValueError:
-        shares = {}
-    if "" in shares or len(shares) != len(pairs):
-        raise ArmwiseError(f"--shares must name each arm once with its share, as in a=0.8,b=0.2, not {text!r:.80}.")
-    return shares

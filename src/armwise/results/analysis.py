@@ -1,12 +1,11 @@
 """The result of `analyze`."""
 
-import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from armwise.goals.better_than import BetterThan
 from armwise.numerics.state import Floats, Ints
-from armwise.results.comparisons import BREACHED, UNDECIDED, Lift, Rail
+from armwise.results.comparisons import BREACHED, SHOWN, UNDECIDED, Lift, Rail, lift_table, rail_table
 from armwise.results.health import FAILED, OK, Check
 from armwise.results.pages.ranking import Ranking
 from armwise.results.result import Block, Result, plain
@@ -14,8 +13,6 @@ from armwise.results.wording import counted, joined, label, listed, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,26 +130,7 @@ class Analysis(Result):
         return "\n".join([" ".join(self.recommendation), *[super()._headline()] * (self.verdict != "withheld")])
 
     def _blocks(self) -> list[Block]:
-        blocks = super()._blocks()
-        if self._lifts:
-            header = [f"against {label(self.control)}", "difference", "interval", "lift", "interval", "state"]
-            rows = [
-                [label(row.arm), *_span(*row[1:4], "+,.3g"), *_span(*row[4:7], "+.1%"), row.state]
-                for row in self._lifts[:_SHOWN]
-            ]
-            blocks += [[header, *rows], *_more(len(self._lifts) - len(rows), "arm")]
-        if rails := self._shown_rails():
-            rows = [
-                [
-                    f"{label(row.guardrail)}, {label(row.arm)}",
-                    *_span(*row[2:5], "+,.3g"),
-                    f"{row.limit:+,.3g}",
-                    row.state,
-                ]
-                for row in rails
-            ]
-            blocks.append([["guardrail", "difference", "interval", "limit", "state"], *rows])
-            blocks += _more(len(self._rails) - len(rails), "row")
+        blocks = [*super()._blocks(), *lift_table(self._lifts, self.control), *rail_table(self._rails)]
         if self.by:
             rows = [
                 [
@@ -164,17 +142,12 @@ class Analysis(Result):
                 for name, part in self.by.items()
             ]
             blocks.append([["segment", "samples", "verdict", "answer or best guess"], *rows])
-            blocks += [f"In {quoted(name)}: {check.message}" for name, check in self._segment_faults()[:_SHOWN]]
+            blocks += [f"In {quoted(name)}: {check.message}" for name, check in self._segment_faults()[:SHOWN]]
         return [
             *blocks,
             *self._outlook(),
             *(f"{check.state.capitalize()}: {check.message}" for check in self.health if check.state != OK),
         ]
-
-    def _shown_rails(self) -> list[Rail]:
-        """Every guardrail of the leading arms."""
-        leading = list(dict.fromkeys(rail.arm for rail in self._rails))[:_SHOWN]
-        return [rail for rail in self._rails if rail.arm in leading]
 
     def _segment_faults(self) -> list[tuple[str, Check]]:
         found = ((name, check) for name, part in self.by.items() for check in part.health)
@@ -187,17 +160,3 @@ class Analysis(Result):
         shares = joined([f"{quoted(arm)} {share:.1%}" for arm, share in largest], "arm", 4)
         advice = "If you change it, give each row's time from then on, and state no split."
         return [self.need, f"A good next split is {shares}. {advice}"]
-
-
-def _more(hidden: int, noun: str) -> list[str]:
-    return [f"... and {counted(hidden, f'more {noun}')}."] * (hidden > 0)
-
-
-def _span(value: float, low: float, high: float, style: str) -> list[str]:
-    def shown(number: float) -> str:
-        return f"{number:+,.0f}" if "g" in style and 1e3 <= abs(number) < 1e15 else f"{number:{style}}"
-
-    return [
-        shown(value) if math.isfinite(value) else "-",
-        f"{shown(low)} to {shown(high)}" if math.isfinite(high - low) else "-",
-    ]

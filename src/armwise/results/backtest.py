@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from armwise.errors import ArmwiseError
 from armwise.results import backtest_text
 from armwise.results.cells import as_text_cell
-from armwise.results.pages import backtest as backtest_page
 from armwise.results.result import plain
 
 if TYPE_CHECKING:
@@ -101,7 +100,9 @@ class Backtest:
 
     def to_html(self, title: str | None = None) -> str:
         """A page that stands alone."""
-        return backtest_page.page(self, title)
+        from armwise.results.pages.backtest import page
+
+        return page(self, title)
 
     def to_csv(self) -> str:
         """The table of estimates, then a row for each arm. A name that looks like a formula gets an apostrophe."""
@@ -114,16 +115,14 @@ class Backtest:
 
     def save(self, path: str | os.PathLike[str], title: str | None = None) -> None:
         """Write the page to an .html file, or the tables to a .csv file."""
+        from armwise.results.pages.rendering import write
+
         suffix = Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else ""
         if suffix not in (".html", ".htm", ".csv"):
             raise ArmwiseError(f"A backtest is saved to a file that ends in .html or .csv, unlike {str(path)!r}.")
         if suffix == ".csv" and title is not None:
             raise ArmwiseError("A CSV file has no title. Leave it out.")
-        text = self.to_csv() if suffix == ".csv" else self.to_html(title)
-        try:
-            Path(path).expanduser().write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
-        except OSError as error:
-            raise ArmwiseError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
+        write(path, self.to_csv() if suffix == ".csv" else self.to_html(title))
 
     def __repr__(self) -> str:
         return backtest_text.text(self)

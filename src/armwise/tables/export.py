@@ -1,4 +1,4 @@
-"""Read an A/B/n export in one pass, however long it is."""
+"""Read an A/B/n export as sums, however long it is."""
 
 from dataclasses import replace
 from typing import Any
@@ -43,7 +43,7 @@ def read_export(source: Source, columns: Columns, model: Model | None) -> Outcom
         _check_sizes(table, arms, groups)
         whole = _gathered(groups, arms, query.measures)
         metrics = [
-            replace(metric, outliers=measure.outliers(groups, arms, metric.cells, query.rows))
+            replace(metric, outliers=measure.outliers(groups, arms, metric.cells, query.rows, query.arm_sql))
             for metric, measure in zip(whole.metrics, query.measures, strict=True)
         ]
         segments = {
@@ -55,7 +55,9 @@ def read_export(source: Source, columns: Columns, model: Model | None) -> Outcom
             )
             for name in sorted(set(groups.get("segment", ())))
         }
-        whole = replace(whole, metrics=metrics, units=units, notes=tuple(notes), segments=segments)
+        whole = replace(
+            whole, metrics=metrics, units=units, likely_count=query.likely_count, notes=tuple(notes), segments=segments
+        )
         return _with_values(table, query, whole) if columns.each_value else whole
 
 

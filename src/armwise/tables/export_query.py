@@ -16,6 +16,8 @@ from armwise.tables.roles import ARM, SCORE, SUMMARY_ROWS, UNIT
 REPEATS = {"mean": "avg", "sum": "sum", "max": "max"}
 _ARM = replace(ARM, headers=(*ARM.headers, "variation", "group", "bucket", "version"), option="arm=")
 _REWARD = replace(SCORE, name="reward", headers=(*SCORE.headers, "converted", "conversion", "click"), option="reward=")
+_TOTAL = replace(_REWARD, headers=(*_REWARD.headers, "conversions", "clicks", "successes"))
+_COUNTS = ("count", "n", "visitors", "users", "units", "samples", "sample_size", "trials", "impressions", "exposures")
 
 
 class Query:
@@ -27,7 +29,8 @@ class Query:
         _check_options(columns)
         self._table, self._missing, self.repeats = table, columns.missing, columns.repeats or "mean"
         arm = _ARM.require(table, columns.arm)
-        rewards = [_REWARD.require(table, columns.reward, taken=(arm,)), *map(table.column, columns.guardrails)]
+        reward = (_REWARD if columns.count is None else _TOTAL).require(table, columns.reward, taken=(arm,))
+        rewards = [reward, *map(table.column, columns.guardrails)]
         if arm in rewards:
             raise ArmwiseError(f"The column {table.header[arm]!r} is given as both the arm and a reward. Name two.")
         kind = Values if columns.count is None else Sums
@@ -38,8 +41,11 @@ class Query:
         self._chance = None if columns.probability is None else table.column(columns.probability)
         likely = [] if columns.unit or columns.count else table.matching(UNIT.headers)
         self.likely_unit = table.header[likely[0]] if len(likely) == 1 and likely[0] not in (arm, *rewards) else None
+        counts = [] if columns.unit or columns.count or likely else table.matching(_COUNTS)
+        self.likely_count = next((table.header[column] for column in counts if column not in (arm, *rewards)), None)
         self.unit = None if columns.unit is None else table.header[table.column(columns.unit)]
-        fields = {"arm": table.name(arm, required=columns.count is None)}
+        self.arm_sql = table.name(arm, required=columns.count is None)
+        fields = {"arm": self.arm_sql}
         if columns.count is not None:  # among totals, a blank may be one more candidate
             fields["arm"] = f"coalesce({fields['arm']}, '{NO_NAME}')"
         if columns.by is not None:
@@ -64,6 +70,7 @@ class Query:
         self.statement = f"SELECT {_named(keys | sums)} FROM ({self.rows}) GROUP BY ALL"
 
     def _rows(self, fields: dict[str, str]) -> str:
+        """Only the rows of ids that may repeat are grouped by id: none, those with a hash in `_twice`, or all."""
         flags = {f"flag{measure.k}": measure.flag for measure in self.measures}
         kept = [f"x{k} IS NOT NULL" for k in range(len(self.measures))] if self._missing == "drop" else ["true"]
 
@@ -75,7 +82,7 @@ class Query:
             return rows("true")
         merged: dict[str, str] = {name: f"min({name})" for name in ("arm", "segment", "t", "p") if name in fields}
         for k in range(len(self.measures)):
-            merged[f"x{k}"] = f"CASE WHEN count(x{k}) = count(*) THEN {REPEATS[self.repeats]}(x{k}) END"
+            merged[f"x{k}"] = f"{REPEATS[self.repeats]}(x{k})"
             merged[f"flag{k}"] = f"bool_and(flag{k})"
         hashes = f"SELECT unnest(string_split('{' '.join(map(str, self._twice or []))}', ' '))::UBIGINT"
         twice = f"hash({fields['id']}) IN ({hashes})" if self._twice else "true"

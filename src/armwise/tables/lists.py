@@ -1,9 +1,10 @@
 """Lists of arms or examples."""
 
 from collections import Counter
-from collections.abc import Generator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from armwise.errors import ArmwiseError
 from armwise.tables.files import FileName, open_file
@@ -13,39 +14,39 @@ from armwise.tables.roles import Role
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
+class OpenList(NamedTuple):
+    label: str
+    entries: Iterator[str]  # repeats included
+    notes: list[str]
+
+
 def read_list(name: FileName, role: Role, column: str | None = None) -> tuple[list[str], list[str]]:
-    """Return the distinct entries of a file, and notes on the reading.
-
-    The file is a table if `column` is given or its suffix says so. Otherwise each line is an entry.
-    """
-    notes: list[str] = []
-    labels: list[str] = []
-    entries = list(each_entry(name, role, column, notes, labels))
+    """Return the entries of a file, which must be distinct, and notes on the reading."""
+    with open_list(name, role, column) as found:
+        entries = list(found.entries)
     if repeated := [entry for entry, count in Counter(entries).items() if count > 1]:
-        raise ArmwiseError(f"{labels[0]} repeats {listing(repeated)}. List each {role.name} once.")
-    return entries, notes
+        raise ArmwiseError(f"{found.label} repeats {listing(repeated)}. List each {role.name} once.")
+    return entries, found.notes
 
 
-def each_entry(
-    name: FileName, role: Role, column: str | None, notes: list[str] | None = None, labels: list[str] | None = None
-) -> Generator[str, None, None]:
-    """The entries one by one, repeats included. At the end, the notes and the file's label are added to those lists."""
-    parts, empty = Path(name).name.lower().split("#"), True  # a sheet's name may follow
-    with ExitStack() as stack:
-        if column is not None or any(part.removesuffix(".gz").endswith(TABLE_SUFFIXES) for part in parts):
-            table = stack.enter_context(open_table(name, list_headers=role.headers if column is None else [column]))
+@contextmanager
+def open_list(name: FileName, role: Role, column: str | None) -> Iterator[OpenList]:
+    """The file is a table if `column` is given or its suffix says so. Otherwise each line is an entry."""
+    parts = Path(name).name.lower().split("#")  # a sheet's name may follow
+    if column is not None or any(part.removesuffix(".gz").endswith(TABLE_SUFFIXES) for part in parts):
+        with open_table(name, list_headers=role.headers if column is None else [column]) as table:
             chosen = 0 if column is None and table.header == [""] else role.require(table, column)
-            label, entries, said = table.label, table.values(table.text(chosen)), table.notes
-        else:
-            file = stack.enter_context(open_file(name))
-            label, entries, said = file.label, filter(None, map(str.strip, stack.enter_context(file.text()).lines)), []
-        for entry in entries:
-            if "\0" in entry:
-                raise ArmwiseError(f"{label} holds NUL characters, as UTF-16 does. Save it as UTF-8.")
-            empty = False
-            yield entry
-    if empty:
+            yield OpenList(table.label, _checked(table.values(table.text(chosen)), table.label, role), table.notes)
+    else:
+        with open_file(name) as file, file.text() as text:
+            yield OpenList(file.label, _checked(filter(None, map(str.strip, text.lines)), file.label, role), [])
+
+
+def _checked(entries: Iterable[str], label: str, role: Role) -> Iterator[str]:
+    entry = None
+    for entry in entries:
+        if "\0" in entry:
+            raise ArmwiseError(f"{label} holds NUL characters, as UTF-16 does. Save it as UTF-8.")
+        yield entry
+    if entry is None:
         raise ArmwiseError(f"{label} is empty. Write one {role.name} on each line.")
-    if notes is not None and labels is not None:
-        notes += said
-        labels.append(label)

@@ -33,9 +33,11 @@ class Measure(ABC):
         self.table, self.columns, self.column, self.k, self.model = table, columns, column, k, model
         successes = self.totals and bool(k or not (columns.variance or columns.squares or (model and not model.binary)))
         self.name, (self.raw,) = table.header[column], table.numbers([column], whole=successes)
-        self.value = (
-            self.raw if columns.missing in (None, "drop") else f"coalesce({self.raw}, {float(columns.missing)!r})"
-        )
+        if columns.missing is None:
+            advice = 'has no value. Fill it in, or say what it means with missing=0 or missing="drop".'
+            self.value = table.required(column, self.raw, advice)
+        else:
+            self.value = self.raw if columns.missing == "drop" else f"coalesce({self.raw}, {float(columns.missing)!r})"
 
     @property
     @abstractmethod
@@ -56,7 +58,7 @@ class Measure(ABC):
             over = [(0, "p"), (1, "p"), (0, "(p * p)"), (1, "(p * p)"), (2, "(p * p)")]
             terms |= {f"w{k}_{n}": f"({powers[power]}) / {weight}" for n, (power, weight) in enumerate(over)}
         sums = {name: f"sum({term})" for name, term in terms.items()} | {"n": f"sum({powers[0]})"}
-        sums |= {f"filled{k}": f"count(x{k})", f"binary{k}": f"bool_and(flag{k})"}
+        sums[f"binary{k}"] = f"bool_and(flag{k})"  # of every row; "whole" is of every unit's reward
         sums[f"whole{k}"] = f"bool_and({self.flag if self.columns.unit else f'flag{k}'})"
         return sums | {f"least{k}": f"min({self.average})", f"most{k}": f"max({self.average})"}
 
@@ -64,10 +66,9 @@ class Measure(ABC):
     def average(self) -> str:
         return f"x{self.k}"
 
+    @abstractmethod
     def check(self, groups: Groups) -> None:
-        if (groups[f"filled{self.k}"] < groups["lines"]).any():
-            advice = 'has no value. Fill it in, or say what it means with missing=0 or missing="drop".'
-            self.table.refuse(self.column, f"({self.raw}) IS NULL", advice)
+        """Refuse the first cell that the model does not allow."""
 
     def model_for(self, groups: Groups) -> Model:
         """Units whose 0/1 rows were averaged have rewards between 0 and 1."""
@@ -83,7 +84,8 @@ class Measure(ABC):
         weighted = np.array([gather(groups[f"w{self.k}_{n}"]) for n in range(5)]) if "least_p" in groups else None
         return Cells(sums, self.origin, 1.0, weighted)
 
-    def outliers(self, groups: Groups, arms: list[str], cells: Cells, rows: str) -> tuple[Outlier, ...]:
+    def outliers(self, groups: Groups, arms: list[str], cells: Cells, rows: str, arm_sql: str) -> tuple[Outlier, ...]:
+        """`rows` is SQL for a row a unit, and `arm_sql` for the arm of a row of the file."""
         return ()
 
 
@@ -108,7 +110,6 @@ class Values(Measure):
         return ["1", d, f"{d} * {d}", f"{d} * {d} * {d}"]
 
     def check(self, groups: Groups) -> None:
-        super().check(groups)
         model = self.model or Gaussian()
         if model.binary and not groups[f"binary{self.k}"].all():
             self.table.refuse(self.column, f"{self.value} NOT IN (0, 1)", f"is not {model.wanted}, as {model} needs.")
@@ -119,7 +120,7 @@ class Values(Measure):
                     raise ArmwiseError(f"In {self.name!r}, a unit's reward of {end:g} {complaint}")
                 self.table.refuse(self.column, f"{self.value} = '{end!s}'::DOUBLE", complaint)
 
-    def outliers(self, groups: Groups, arms: list[str], cells: Cells, rows: str) -> tuple[Outlier, ...]:
+    def outliers(self, groups: Groups, arms: list[str], cells: Cells, rows: str, arm_sql: str) -> tuple[Outlier, ...]:
         whole, x = cells.pooled(), f"x{self.k}"
         if groups[f"whole{self.k}"].all():
             return ()
@@ -133,12 +134,13 @@ class Values(Measure):
             if shares[side, group] > _CARRIES and (arm := groups["arm"][group]) not in found:
                 extremes = f"{'max' if side else 'min'}({x}, 2)"
                 (((value, following),),) = self.table.query(f"SELECT {extremes} FROM ({rows}) WHERE arm = ?", arm)
-                found[arm] = Outlier(arm, value, following, self._place(value))
+                found[arm] = Outlier(arm, value, following, self._place(value, arm, arm_sql))
         return tuple(found.values())
 
-    def _place(self, value: float) -> str:
+    def _place(self, value: float, arm: str, arm_sql: str) -> str:
         numbered = "SELECT row_number() OVER () AS place, * FROM cells"
-        found = self.table.query(f"SELECT place FROM ({numbered}) WHERE {self.value} = ? LIMIT 1", value)
+        wanted = f"{self.value} = ? AND {arm_sql} = ?"
+        found = self.table.query(f"SELECT place FROM ({numbered}) WHERE {wanted} LIMIT 1", value, arm)
         return f"data row {found[0][0]:,}" if found else "the rows of one unit"
 
 
@@ -180,7 +182,6 @@ class Sums(Measure):
         return ["m", f"x{self.k}", f"q{self.k}", "NULL::DOUBLE"]
 
     def check(self, groups: Groups) -> None:
-        super().check(groups)
         n, x, model = self._n, self.value, self.model
         self._require(
             self._count, f"{n} BETWEEN 0 AND 1e15 AND {n} = round({n})", "is not a count. Give a whole number."

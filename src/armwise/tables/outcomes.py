@@ -65,6 +65,7 @@ class Outcomes:
     chances: Floats | None = None  # the least and the greatest probability in each cell, or NaN
     totals: bool = False  # each row sums many units
     units: Units | None = None
+    likely_count: str | None = None  # a column that suggests totals, in rows that were read as units
     notes: tuple[str, ...] = ()
     segments: dict[str, "Outcomes"] = field(default_factory=dict)
 

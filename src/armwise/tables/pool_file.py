@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from armwise.arms.pool_sources import MOST_KEPT, Listed, Source, Streams
 from armwise.errors import ArmwiseError, PoolError
 from armwise.tables.files import FileName
-from armwise.tables.lists import each_entry
+from armwise.tables.lists import open_list
 from armwise.tables.roles import ARM
 
 _SPARE = 4  # entries read for each slot, beyond as many as a short list holds, as some may be repeats
@@ -38,14 +37,15 @@ class Filed(Source):
     def _read(self, rng: np.random.Generator, size: int, count: int) -> list[str]:
         positions = rng.choice(size, count, replace=False).tolist()
         wanted = set(positions)
-        found = {row: entry for row, entry in enumerate(each_entry(self.name, ARM, self.column)) if row in wanted}
+        with open_list(self.name, ARM, self.column) as (_, entries, _):
+            found = {row: entry for row, entry in enumerate(entries) if row in wanted}
         if len(found) < count:
             raise PoolError(f"{self.name} has lost entries since the pool was made from it. Restore the file.")
         return [found[row] for row in positions]
 
 
 def from_file(name: FileName, column: str | None) -> Source:
-    with closing(each_entry(name, ARM, column)) as entries:
+    with open_list(name, ARM, column) as (_, entries, _):
         first = list(itertools.islice(entries, MOST_KEPT + 1))
         if len(first) <= MOST_KEPT:
             return Listed(first)

@@ -53,6 +53,8 @@ class Table(Cells):
 
     def column(self, name: str) -> int:
         """The one column called `name`. An exact spelling wins over a loose one."""
+        if not isinstance(name, str):
+            raise ArmwiseError(f"Name one column as text, not {name!r:.80}. The columns are {listing(self.header)}.")
         found = [column for column, other in enumerate(self.header) if other == name] or self.matching([name])
         if len(found) > 1:
             raise ArmwiseError(f"{self.label} has {len(found)} columns called {name!r}. Rename all but one.")
@@ -87,6 +89,10 @@ class Table(Cells):
         macros = dict.fromkeys(own, self._macro(decide)) if own else {}
         typed = self._macro(lambda _: number_forms.PLAIN)
         return [self._read(column, macros.get(column, typed), advice) for column in columns]
+
+    def required(self, column: int, value: str, complaint: str) -> str:
+        """The SQL `value` of a column, with a cell refused if it is NULL."""
+        return f"coalesce({value}, {self._check(column, f'({value}) IS NULL', complaint)})"
 
     def times(self, column: int, *, ordering: bool = False) -> str:
         """SQL for the column in seconds since 1970. If it serves only for `ordering`, numbers stay as they are."""

@@ -1,4 +1,7 @@
-"""Finding the few ids that occur twice, which is far cheaper than grouping every row by its id."""
+"""Finding the few ids that occur twice, which is far cheaper than grouping every row by its id.
+
+DuckDB's hashes only narrow the search. They cannot stand for the ids, as ids of one pattern often share a hash.
+"""
 
 import numpy as np
 
@@ -23,7 +26,8 @@ def repeated_hashes(table: Table, column: int) -> list[int] | None:
             f"FROM hashes WHERE h BETWEEN {2**64 * part // slices} AND {2**64 * (part + 1) // slices - 1}"
         )
         hashes.sort()
-        twice = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+        same = np.r_[False, hashes[1:] == hashes[:-1], False]
+        twice = hashes[same[1:] > same[:-1]]  # the first of each run, which is far quicker than np.unique
         if len(twice) > min(len(hashes) / 10, _MOST_FOUND / slices):
             table.query("DROP TABLE hashes")
             return None

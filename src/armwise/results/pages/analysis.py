@@ -4,14 +4,13 @@ import math
 from typing import Any
 
 from armwise.results.analysis import Analysis
-from armwise.results.comparisons import BREACHED, HOLDS, UNDECIDED, Lift
+from armwise.results.comparisons import BREACHED, HOLDS, SHOWN, UNDECIDED, Lift, leading, signed
 from armwise.results.health import FAILED, OK
 from armwise.results.pages import charts
 from armwise.results.pages.style import Style
 from armwise.results.pages.summary import Summary
 from armwise.results.wording import counted
 
-_DRAWN = 12
 _TONES = {"ship": "good", "drop": "bad", "wait": "wait", "inconclusive": "idle", "withheld": "bad"}
 _RAILS = {HOLDS: "Holds", BREACHED: "Broken", UNDECIDED: "Not shown safe"}
 _LIFTS = {"better": "better than the control", "worse": "worse than the control", UNDECIDED: "could be either"}
@@ -20,12 +19,12 @@ _LIFTS = {"better": "better than the control", "worse": "worse than the control"
 def sections(result: Analysis, style: Style, usual: Summary) -> dict[str, Any]:
     """The values of the templates for an analysis, which replace those of the same name."""
     places = {name: arm for arm, name in enumerate(result._ranking.names)}
-    lifts = result._lifts[:_DRAWN]
+    lifts = result._lifts[:SHOWN]
     relative = all(math.isfinite(lift.lift_high - lift.lift_low + lift.lift) for lift in lifts)
     spans = [lift[4:7] if relative else lift[1:4] for lift in lifts]
     ends = [end for span in spans for end in span if math.isfinite(end)] + [0.0]
     tick = (lambda share: f"{100 * share:+.6g}%" if share else "0") if relative else style.tick
-    rails = result._shown_rails()
+    rails = leading(result._rails)
     return {
         "summary": _summary(result, usual),
         "analysis": result,
@@ -40,7 +39,7 @@ def sections(result: Analysis, style: Style, usual: Summary) -> dict[str, Any]:
         "signed": _signed,
         "shares": [
             (style.name(places[arm]), share)
-            for arm, share in sorted((result.next_split or {}).items(), key=lambda item: -item[1])[:_DRAWN]
+            for arm, share in sorted((result.next_split or {}).items(), key=lambda item: -item[1])[:SHOWN]
         ],
     }
 
@@ -87,4 +86,4 @@ def _lift(lift: Lift, span: Any, relative: bool, places: dict[str, int], style: 
 def _signed(value: float, rate: bool = False) -> str:
     if not math.isfinite(value):
         return "–"
-    return f"{100 * value:+.3g} points" if rate else f"{value:+,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:+.3g}"
+    return f"{100 * value:+.3g} points" if rate else signed(value)

@@ -1,10 +1,13 @@
 """Web pages that stand alone: no script, no network, and every value escaped."""
 
 import functools
+import os
+from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from armwise.errors import ArmwiseError
 from armwise.results.wording import counted, label, percent
 
 
@@ -12,6 +15,13 @@ def render(template_name: str, **values: Any) -> str:
     """Fill in one of armwise's templates. A page extends "base.html", with the blocks `title`, `head` and `content`."""
     page = _environment().get_template(template_name).render(values)
     return page.encode(errors="backslashreplace").decode()  # a name may hold half of a surrogate pair
+
+
+def write(path: str | os.PathLike[str], text: str) -> None:
+    try:
+        Path(path).expanduser().write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    except OSError as error:
+        raise ArmwiseError(f"The report cannot be written to {path}: {error.strerror}. Choose another path.") from None
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from armwise.results.analysis import Analysis
 from armwise.results.pages import charts
 from armwise.results.pages.analysis import sections
 from armwise.results.pages.progress import evidence_charts, traffic_chart
-from armwise.results.pages.rendering import render
+from armwise.results.pages.rendering import render, write
 from armwise.results.pages.style import Style
 from armwise.results.pages.summary import summary
 from armwise.results.trend import Trend
@@ -71,11 +71,7 @@ def page(result: "Result", title: str | None) -> str:
 def save(result: "Result", path: str | os.PathLike[str], title: str | None) -> None:
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (".html", ".htm"):
         raise ArmwiseError(f"A report is a web page, so its file must end in .html, unlike {str(path)!r}.")
-    text = page(result, title)
-    try:
-        Path(path).expanduser().write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise ArmwiseError(f"The report cannot be written to {path}: {error.strerror}. Choose another path.") from None
+    write(path, page(result, title))
 
 
 def _scale(rows: list[dict[str, Any]], style: Style) -> charts.Axis | None:
