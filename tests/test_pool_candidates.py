@@ -197,3 +197,31 @@ def test_so_are_a_range_and_an_arm_but_not_the_longest_that_can_be_written(tmp_p
     result = aw.find(pool, lambda n: n % 2, goal=GOAL, storage=tmp_path / "runs.db", seed=0)
     assert "999" in str(result)
     assert json.loads(json.dumps(result.to_dict()))["answer"] % 2
+
+
+@pytest.mark.parametrize(
+    ("goal", "asks", "said"),
+    [
+        (GOAL, 3000, "is within 0.3 of the top 30% of the pool</h1>"),
+        (aw.TopFraction(0.3, 0.3, 0.2, k=2), 3000, "are within 0.3 of the top 30% of the pool</h1>"),
+        (aw.TopFraction(0.01), 60, "The best guess, which is not proven"),
+        (aw.TopFraction(0.01), 1, "The best guess, which is not proven"),
+        (aw.Earn(400), 1, "is doing best so far"),
+        (aw.Earn(400), 200, "may hold better options"),
+        (GOAL, 0, "No candidate has been drawn yet"),
+    ],
+)
+def test_a_pool_has_the_full_report(goal, asks, said):
+    pool = aw.Pool(lambda rng: {"rate": rng.random(), "tag": "<i>"})
+    experiment = aw.Experiment(pool, goal=goal, seed=0)
+    while not experiment.done and (asks := asks - 1) >= 0:
+        decision = experiment.ask()
+        experiment.tell(decision.id, decision.arm["rate"])
+    result = experiment.result()
+    page = result.to_html()
+    assert said in page
+    assert "<i>" not in page
+    assert "None" not in page
+    if result.samples:
+        assert f"<b>{len(experiment.arms)}</b> options drawn" in page
+        assert repr(result.contenders[0]["rate"]) in page

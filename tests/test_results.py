@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -130,3 +131,14 @@ def test_a_bounded_interval_gains_from_low_variance_and_is_wider_than_a_fixed_sa
 
 def test_a_tiny_delta_does_not_print_as_certainty():
     assert "100%" not in repr(aw.Experiment(["a", "b"], goal=aw.Best(1e-9)).result())
+
+
+@pytest.mark.parametrize("budget", [30, 3000])
+def test_prompts_that_share_both_ends_are_told_apart(plain, budget):
+    prompts = [f"You are a helpful assistant, who is {tone}.\nGive the answer on the last line." for tone in "ABC"]
+    result = aw.find(prompts, lambda prompt: "is B" in prompt, budget=budget, seed=0)
+    headline, *rest = str(result).splitlines()
+    assert "#2 '...is B. Give the answer" in headline
+    assert sorted(line[:10] for line in rest if re.match(r"#\d \.", line)) == ["#1 ...is A", "#2 ...is B", "#3 ...is C"]
+    assert repr(prompts[1]) in " ".join(rest)
+    assert "#2 …is B. Give the answer" in result.to_html()

@@ -20,7 +20,7 @@ class Source(Protocol):
 
 
 class Words(Protocol):
-    """Users' names as they appear in a sentence. It is the module `results.wording`."""
+    """Users' names as they appear in a sentence. It is `results.wording.Labels`."""
 
     def label(self, arm: object) -> str: ...
 

@@ -60,5 +60,5 @@ def by_move(goal: BestMove, plain: Ranking) -> Moves:
     first = np.unique(moves_of(shape), return_index=True)[1]  # a move's leaves are all marked alike
     beaten = plain.out[first] & (not (plain.decided and goal.epsilon))
     ranked = np.lexsort((-move_values(shape, plain.estimate), beaten, ~plain.chosen[first]))
-    fields: dict[str, Any] = vars(plain) | {"setup": replace(plain.setup, arms=len(moves))}
-    return Moves(**fields, shape=shape, moves=moves, ranked=ranked, beaten=beaten)
+    setup = replace(plain.setup, arms=len(moves))
+    return plain.recast(Moves, setup=setup, shape=shape, moves=moves, ranked=ranked, beaten=beaten)

@@ -1,7 +1,7 @@
 """The table of an MDP's result, which gives each pair of state and action its optimal value."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -54,4 +54,4 @@ def by_pair(goal: BestMDPPolicy, plain: Ranking) -> Pairs:
     values = np.c_[worth, ends.clip(least, least + audit.width)] * scale.unit + scale.origin / (1 - goal.discount)
     values[:, 1:].sort(axis=1)
     order = np.lexsort((-worth, owners, ~plain.chosen))
-    return Pairs(**vars(replace(plain, order=order)), figures=values.T, loss=loss * abs(scale.unit))
+    return plain.recast(Pairs, order=order, figures=values.T, loss=loss * abs(scale.unit))

@@ -12,13 +12,15 @@ import numpy as np
 from armwise.results.grids import aligned, html_table
 from armwise.results.pages.ranking import Ranking
 from armwise.results.trend import Trend
-from armwise.results.wording import counted, label, percent
+from armwise.results.wording import LONGEST, counted, escaped, percent, written
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 12  # arms in the printed table
 _WIDTH = 100
+_SPELLED = 6  # shortened names that are then given in full
+_LONGEST_SPELLED = 4000  # characters
 _WHY = {
     "budget": " (the budget ran out)",
     "examples": " (the examples ran out)",
@@ -124,7 +126,7 @@ class Result:
         return f"<p><b>{html.escape(self._headline())}</b></p>{''.join(blocks)}"
 
     def _blocks(self) -> list[Block]:
-        return [self.guarantee, self._cells(), *self._rest()]
+        return [self.guarantee, self._cells(), *self._rest(), *self._in_full()]
 
     def _headline(self) -> str:
         after, setup = f"after {counted(self.samples, 'sample')}", self._ranking.setup
@@ -145,11 +147,20 @@ class Result:
         ends = "interval" if level == "100%" else f"{level} interval"
         rows = [[self._ranking.heading, "samples", "estimate", ends, "state"]]
         for arm, samples, estimate, low, high, state in zip(*columns.values(), strict=True):
+            name = self._ranking.labels.label(arm)
             interval = f"{low:{style}} to {high:{style}}" if math.isfinite(high - low) else "-"
-            rows.append(
-                [label(arm), f"{samples:,}", "-" if math.isnan(estimate) else f"{estimate:{style}}", interval, state]
-            )
+            rows.append([name, f"{samples:,}", "-" if math.isnan(estimate) else f"{estimate:{style}}", interval, state])
         return rows
+
+    def _in_full(self) -> list[str]:
+        """The answer, where its short form is not enough to look it up, or the user has no list to look in."""
+        ranking, found = self._ranking, []
+        role = f"a {'chosen' if self.decided else 'leading'} {ranking.heading}"
+        for arm in ranking.named[:_SPELLED] if ranking.has_data and ranking.heading in ("arm", "candidate") else ():
+            if ranking.labels.numbered(arm) or (ranking.setup.scene.pooled and len(written(arm)) > LONGEST):
+                text = escaped(repr(arm))
+                found.append(f"In full, {role} is {text[:_LONGEST_SPELLED]}{'...' * (len(text) > _LONGEST_SPELLED)}")
+        return found
 
     def _rest(self) -> list[str]:
         hidden = self._ranking.setup.arms - _SHOWN

@@ -1,6 +1,6 @@
 """The rows of a result that has one for each pair of a context and an arm."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -43,4 +43,4 @@ class PairRanking(Ranking):
 
 def by_context(plain: Ranking, arms: int) -> PairRanking:
     order = plain.order[np.argsort(plain.order // arms, kind="stable")]
-    return PairRanking(**vars(replace(plain, order=order)), arms=arms)
+    return plain.recast(PairRanking, order=order, arms=arms)

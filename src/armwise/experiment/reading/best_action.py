@@ -10,13 +10,16 @@ from armwise.arms.action_set import ItemSet
 from armwise.errors import ArmwiseError, UnknownIdError, whole_number
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
-from armwise.experiment.reading.fitted import FittedRanking
+from armwise.experiment.reading.estimates import (
+    Reading,
+    by_estimate,
+)
 from armwise.experiment.replay import replay
 from armwise.log import Mark
 from armwise.models.features.ellipsoid import Ellipsoid, ellipsoid_of
 from armwise.numerics.state import Floats
 from armwise.results.pages.ranking import Ranking
-from armwise.results.wording import percent, rounded_up
+from armwise.results.wording import promise, rounded_up
 from armwise.scenes.coefficients import Coefficients
 from armwise.scenes.optimised import Optimised
 
@@ -28,8 +31,8 @@ class Estimate(NamedTuple):
     standard_error: float
 
 
-def best_action(core: Core, plain: Ranking) -> tuple[FittedRanking, float, str]:
-    """The best action for the estimate of θ, a bound on its shortfall in scores, and the guarantee."""
+def best_action(core: Core, plain: Ranking) -> Reading:
+    """One row: the best action for the estimate of θ."""
     belief, setup = core.engine.knowledge, plain.setup
     scene = setup.scene
     assert isinstance(scene, Optimised)
@@ -44,18 +47,12 @@ def best_action(core: Core, plain: Ranking) -> tuple[FittedRanking, float, str]:
         shortfall = _lead(belief, ellipsoid, x, scene)
     if not belief.regression.fit.heard:
         estimate, low, high = math.nan, *((0.0, 1.0) if setup.model.bounded else (-math.inf, math.inf))
-    row: dict[str, Any] = {
-        "names": scene.arms(plain.names, x[None]),
-        "estimate": np.array([estimate]),
-        "ends": np.array([[low, high]]),
-    }
+    ranking = by_estimate(plain, np.array([[estimate], [low], [high]]), names=scene.arms(plain.names, x[None]))
     behind = f", and it trails the best action by at most {rounded_up(shortfall):g}" if shortfall < math.inf else ""
     steady = ", and that θ is steady" + (" and no mean cost is below 0" * getattr(scene.actions, "cyclic", False))
-    guarantee = (
-        f"With at most a {percent(setup.goal.delta)} chance of error, the best guess's mean reward is in its interval"
-        f"{behind}, assuming that {setup.model.assumption}{steady}. Other actions are not listed."
-    )
-    return FittedRanking(**vars(plain) | row), shortfall, guarantee
+    claim = f"the best guess's mean reward is in its interval{behind}"
+    guarantee = promise(setup.goal.delta, claim, setup.model.assumption + steady)
+    return Reading(ranking, shortfall, f"{guarantee} Other actions are not listed.")
 
 
 def _mean_score(belief: Coefficients, ellipsoid: Ellipsoid, x: Floats) -> list[float]:

@@ -1,7 +1,6 @@
 """A result on a pool, which shows the candidates that were drawn in place of the slots."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,26 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise.experiment.core import Core
+from armwise.experiment.reading.estimates import (
+    Reading,
+)
 from armwise.goals.top_fraction import TopFraction
 from armwise.numerics.state import Ints
 from armwise.results.pages.ranking import Ranking
-from armwise.results.wording import counted, joined, label, promise, quoted, rounded_up
+from armwise.results.wording import Labels, counted, joined, promise, rounded_up
 from armwise.scenes.pooled import Pooled
-
-_MOST_SPELLED = 6
-_LONGEST_SPELLED = 4000  # characters
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates(Ranking):
     heading = "candidate"
 
-    @property
-    def named(self) -> NDArray[Any]:
-        return self.names[self.order[:1] if self.setup.goal.single else self.order[self.chosen[self.order]]]
-
     def in_words(self) -> str:
-        return joined(self.named, "candidate", name=_named)
+        return joined(self.named, "candidate", name=lambda candidate: self.labels.quoted(candidate, "candidate"))
 
     def _states(self, arms: Ints) -> NDArray[Any]:
         states = np.where(self.out[arms], "ruled out", "contender").astype(object)
@@ -39,46 +34,30 @@ class Candidates(Ranking):
         return states
 
 
-def _named(candidate: Any) -> str:
-    return quoted(candidate) if isinstance(candidate, str) else f"candidate {label(candidate)}"
-
-
-def candidates(core: Core, plain: Ranking, bound: float) -> tuple[Candidates, float, str]:
-    """The ranking, the bound on its shortfall, and the guarantee."""
+def candidates(core: Core, plain: Ranking, bound: float) -> Reading:
     setup, scene = plain.setup, plain.setup.scene
     assert isinstance(scene, Pooled)
-    drawn = np.isin(np.arange(setup.arms), list(scene.drawn))
-    fields: dict[str, Any] = {"setup": replace(setup, arms=len(scene.drawn)), "names": scene.arms(plain.names)}
-    fields |= {"order": plain.order[drawn[plain.order]], "out": plain.out | ~drawn, "chosen": plain.chosen & drawn}
-    ranking = Candidates(**vars(plain) | fields)
+    drawn, names = np.isin(np.arange(setup.arms), list(scene.drawn)), scene.arms(plain.names)
+    marks = {"order": plain.order[drawn[plain.order]], "out": plain.out | ~drawn, "chosen": plain.chosen & drawn}
+    ranking = plain.recast(
+        Candidates, setup=replace(setup, arms=len(scene.drawn)), names=names, labels=Labels(names), **marks
+    )
     bound = bound if drawn.all() and not setup.earns else math.inf
-    return ranking, bound, _guarantee(core, scene, ranking, bound)
+    return Reading(ranking, bound, _guarantee(core, scene, ranking, bound), _notes(core, scene))
 
 
-def _needs_rare(core: Core) -> bool:
-    """Whether the proof counts on several good candidates that differ."""
+def _notes(core: Core, scene: Pooled) -> tuple[str, ...]:
     goal = core.definition.setup.goal
-    return isinstance(goal, TopFraction) and (goal.k > 1 or core.definition.policy.name == "two-stage")
-
-
-def pool_notes(core: Core, ranking: Ranking) -> list[str]:
-    """A shortened candidate is spelled out, as the user has no list to look it up in."""
-    if not (isinstance(scene := core.definition.setup.scene, Pooled) and isinstance(ranking, Candidates)):
-        return []
-    found, role = [], "a chosen candidate" if ranking.decided else "a leading candidate"
     if scene.dry:
-        found.append(f"The pool gave no new candidate after {len(scene.drawn):,}, so only those are in use.")
-    if scene.repeats and _needs_rare(core):
-        found.append(
+        return (f"The pool gave no new candidate after {len(scene.drawn):,}, so only those are in use.",)
+    # These proofs count on several good candidates that differ.
+    if scene.repeats and isinstance(goal, TopFraction) and (goal.k > 1 or core.definition.policy.name == "two-stage"):
+        return (
             f"{scene.repeats:,} of the pool's {scene.repeats + len(scene.drawn):,} draws repeated a candidate, which "
             "weakens the guarantee. If a few common candidates make up much of the top fraction, an answer "
-            "can lie further down. Draw from a list without repeats to avoid that."
+            "can lie further down. Draw from a list without repeats to avoid that.",
         )
-    for candidate in ranking.named[:_MOST_SPELLED] if ranking.has_data else ():
-        if isinstance(candidate, str | Mapping) and "..." in label(candidate):
-            text = repr(candidate)
-            found.append(f"In full, {role} is {text[:_LONGEST_SPELLED]}{'...' * (len(text) > _LONGEST_SPELLED)}")
-    return found
+    return ()
 
 
 def _guarantee(core: Core, scene: Pooled, ranking: Candidates, bound: float) -> str:

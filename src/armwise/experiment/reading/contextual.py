@@ -7,7 +7,12 @@ import numpy as np
 import scipy
 
 from armwise.experiment.core import Core
-from armwise.experiment.reading.fitted import FittedRanking
+from armwise.experiment.reading.estimates import (
+    Reading,
+    as_scores,
+    by_estimate,
+    distinct,
+)
 from armwise.models.contexts.encoding import TURNED, VALUE
 from armwise.models.contexts.hierarchy import Hierarchy
 from armwise.numerics.compilation import call
@@ -18,28 +23,17 @@ from armwise.scenes.contexts import Contexts
 from armwise.scenes.contexts_reading import OTHER
 
 
-def on_average(core: Core, plain: Ranking) -> tuple[FittedRanking, int, float]:
+def on_average(core: Core, plain: Ranking) -> Reading:
     """Rank the arms at the average context, since their own averages come from different contexts."""
-    regression, setup = core.engine.knowledge.regression, plain.setup
+    regression, delta = core.engine.knowledge.regression, plain.setup.goal.delta
     means, sds = (values[:, 0] for values in _moments(regression, regression.centre[None]))
-    link: Any = scipy.special.expit if regression.fit.logistic else np.asarray
-    heard = regression.fit.heard > 0
-    reach = -scipy.special.ndtri(setup.goal.delta / (2 * setup.arms)) * sds if heard else math.inf
-    ranked: dict[str, Any] = {
-        "order": np.argsort(-means, kind="stable"),
-        "out": np.zeros(setup.arms, bool),
-        "estimate": link(means) if heard else np.full(setup.arms, math.nan),
-        "ends": link(np.column_stack([means - reach, means + reach])),
-    }
-    return FittedRanking(**vars(plain) | ranked), int(means.argmax()), math.inf
-
-
-def caveat(core: Core) -> str:
-    return (
+    reach = -scipy.special.ndtri(delta / (2 * len(means))) * sds
+    caveat = (
         "The best arm depends on the context, so none is ruled out. The estimates are for the average context. Their "
-        f"intervals together hold {percent(1 - core.definition.setup.goal.delta)} of the model's posterior, which is "
-        "no guarantee."
+        f"intervals together hold {percent(1 - delta)} of the model's posterior, which is no guarantee."
     )
+    figures = as_scores(regression, np.array([means, means - reach, means + reach]))
+    return Reading(by_estimate(plain, figures, order=np.argsort(-means, kind="stable")), guarantee=caveat)
 
 
 def coefficients(core: Core) -> dict[str, Any]:
@@ -64,22 +58,10 @@ def coefficients(core: Core) -> dict[str, Any]:
             rows.append((f"{name}", unit[column[VALUE]]))
         if column[TURNED]:
             rows.append((f"{name} is missing", shift + (-turned if late else turned)))
-    columns = _distinct(rows)
-    means, sds = _moments(knowledge.regression, np.array(list(columns.values())))
+    means, sds = _moments(knowledge.regression, np.array([row for _, row in rows]))
     noise = {} if fit.logistic else {"noise_sd": math.sqrt(fit.noise)}
     fitted = {"mean": knowledge.sign * means, "sd": sds, **noise}
-    return {"arms": list(core.roster.active), "columns": list(columns), **fitted}
-
-
-def _distinct(rows: list[tuple[str, Floats]]) -> dict[str, Floats]:
-    """Users' names may look like those made here, and no coefficient may hide another."""
-    named: dict[str, Floats] = {}
-    for wanted, row in rows:
-        name = wanted
-        while name in named:
-            name = f"context.{name}"
-        named[name] = row
-    return named
+    return {"arms": list(core.roster.active), "columns": distinct(name for name, _ in rows), **fitted}
 
 
 def _moments(regression: Hierarchy, rows: Floats) -> tuple[Floats, Floats]:

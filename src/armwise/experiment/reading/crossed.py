@@ -3,6 +3,9 @@
 import numpy as np
 
 from armwise.experiment.core import Core
+from armwise.experiment.reading.estimates import (
+    distinct,
+)
 from armwise.models.contexts.encoding import TURNED, VALUE
 from armwise.models.sparse.crossed import Crossed
 from armwise.numerics.compilation import call
@@ -12,15 +15,9 @@ from armwise.scenes.contexts_reading import OTHER
 
 
 def crossed_names(core: Core) -> tuple[str, ...]:
-    """In the order of θ. Users' names may look like those made here, and no coefficient may hide another."""
-    named: dict[str, None] = {}
-    for column in _column_names(core):
-        for wanted in (column, *(f"{arm}: {column}" for arm in core.roster.active)):
-            name = wanted
-            while name in named:
-                name = f"context.{name}"
-            named[name] = None
-    return tuple(named)
+    """In the order of θ."""
+    owners = "", *(f"{arm}: " for arm in core.roster.active)
+    return tuple(distinct(owner + column for column in _column_names(core) for owner in owners))
 
 
 def _column_names(core: Core) -> list[str]:

@@ -1,7 +1,6 @@
 """Read a result, or the ellipsoid behind it, off an experiment whose arms have features."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,42 +8,37 @@ import scipy
 
 from armwise.errors import ArmwiseError, real_number
 from armwise.experiment.core import Core
+from armwise.experiment.reading.estimates import (
+    FittedRanking,
+    Reading,
+    as_scores,
+    by_estimate,
+    by_feature,
+    unknown,
+)
 from armwise.models.features.ellipsoid import Ellipsoid, ellipsoid_of
-from armwise.numerics.state import Floats, Ints
 from armwise.results.pages.ranking import Ranking
+from armwise.results.wording import promise
 from armwise.scenes.contexts import Contexts
+from armwise.scenes.offers import Offers
 
 
-@dataclass(frozen=True, eq=False)
-class FittedRanking(Ranking):
-    ends: Floats  # of each row's interval, in scores
-
-    def intervals(self, arms: Ints) -> Floats:
-        return self.ends[arms]
-
-
-def fitted(core: Core, plain: Ranking) -> tuple[FittedRanking, int, float]:
-    """Rank every row by the regression, tried or not. Also return the leader, and a bound on its shortfall.
+def fitted(core: Core, plain: Ranking) -> Reading:
+    """Rank every row by the regression, tried or not.
 
     A row is ruled out if the leader beats it under every θ in the ellipsoid. With a half-life none is.
     """
     rows, setup = core.engine.knowledge, plain.setup
     regression, features = rows.regression, rows.columns.T
     ellipsoid = ellipsoid_of(regression, 1.0, setup.goal.delta, None)
-    link: Any = scipy.special.expit if regression.fit.logistic else np.asarray
     means = features @ ellipsoid.centre
     leader = int(means.argmax())
-    ends = link(np.column_stack(ellipsoid.bounds(features)))
+    _, low, high = figures = as_scores(regression, np.array([means, *ellipsoid.bounds(features)]))
+    if setup.earn.half_life or not regression.fit.heard:
+        return Reading(by_estimate(plain, figures, order=np.argsort(-means, kind="stable")))
     ahead = ellipsoid.bounds(features - features[leader])[1]
-    shortfall = min(ahead.max() * regression.weight_at(0.0), ends[:, 1].max() - ends[leader, 0])
-    heard = regression.fit.heard > 0
-    if setup.earn.half_life or not heard:
-        ahead[:], shortfall = math.inf, math.inf
-    if not heard:
-        ends[:] = link(np.array([-math.inf, math.inf]))
-    estimate = link(means) if heard else np.full(len(means), math.nan)
-    ranked = {"order": np.lexsort((-means, ahead < 0)), "out": ahead < 0, "estimate": estimate, "ends": ends}
-    return FittedRanking(**vars(plain) | ranked), leader, float(shortfall)
+    shortfall = min(ahead.max() * regression.weight_at(0.0), high.max() - low[leader])
+    return Reading(by_estimate(plain, figures, order=np.lexsort((-means, ahead < 0)), out=ahead < 0), float(shortfall))
 
 
 def bounded_by_fit(core: Core, plain: Ranking) -> FittedRanking:
@@ -55,7 +49,20 @@ def bounded_by_fit(core: Core, plain: Ranking) -> FittedRanking:
         root = fit.data.root[:, :-1]
         whitened = scipy.linalg.solve_triangular(root, fit.columns[: len(root)], trans="T")
         radius = fit.now.reach * np.sqrt((whitened**2 + scipy.linalg.solve_triangular(root, whitened) ** 2).sum(axis=0))
-    return FittedRanking(**vars(plain), ends=fit.average[:, None] + np.outer(radius, [-1, 1]))
+    return plain.recast(FittedRanking, ends=fit.average[:, None] + np.outer(radius, [-1, 1]))
+
+
+def of_changing_rows(core: Core, plain: Ranking) -> Reading:
+    """No row is the answer, so the table has the coefficients."""
+    knowledge, setup = core.engine.knowledge, plain.setup
+    assert isinstance(setup.scene, Offers)
+    figures = unknown(d := len(setup.scene.names))
+    if knowledge.regression.fit.heard:
+        ellipsoid = ellipsoid_of(knowledge.regression, knowledge.sign, setup.goal.delta, None)
+        figures[:] = ellipsoid.centre, *ellipsoid.bounds(np.eye(d))
+    claim, assumed = "each feature's coefficient is in its interval", f"{setup.model.assumption}, and that θ is steady"
+    guarantee = f"{promise(setup.goal.delta, claim, assumed)} The rows change, so none is named as best."
+    return Reading(by_feature(plain, setup.scene.names, figures), guarantee=guarantee)
 
 
 def confidence_ellipsoid(core: Core, delta: float, norm: float | None) -> Ellipsoid:

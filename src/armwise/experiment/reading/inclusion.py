@@ -1,16 +1,20 @@
 """Read a result, or the posterior, off an experiment under `SparseLinear`."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from armwise.arms.action_set import ItemSet
 from armwise.experiment.core import Core
-from armwise.experiment.reading.coefficients import Coefficients
 from armwise.experiment.reading.crossed import average_columns, crossed_names, crossed_units
-from armwise.experiment.reading.fitted import FittedRanking
+from armwise.experiment.reading.estimates import (
+    Reading,
+    by_estimate,
+    by_feature,
+    unknown,
+)
 from armwise.models.sparse.census import Census, census
 from armwise.models.sparse.crossed import Crossed
 from armwise.models.sparse.model import SparseLinear
@@ -24,15 +28,6 @@ from armwise.scenes.optimised import Optimised
 _NAMED = 5  # features in a note
 _MIXED = 1.2  # the highest R̂ that passes without a note
 _STRIP = 1024  # rows whose draws are held at once
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    ranking: Ranking
-    leader: int
-    guarantee: str
-    notes: tuple[str, ...]
-    inclusion: dict[Any, float]
 
 
 def sparse_posterior(core: Core) -> dict[str, Any]:
@@ -54,27 +49,26 @@ def sparse_result(core: Core, plain: Ranking) -> Reading:
     knowledge, setup, names = core.engine.knowledge, plain.setup, _names(core)
     found = census(knowledge.regression) if knowledge.regression.fit.heard else None
     if isinstance(setup.scene, Offers):
-        ranking, leader, subject = _features(plain, found, names, knowledge.sign), 0, "Each feature's coefficient"
+        ranking, subject = _features(plain, found, names, knowledge.sign), "Each feature's coefficient"
     elif isinstance(setup.scene, Optimised):
         x = np.zeros(len(names))
         knowledge.optimiser.best(np.zeros(len(x)) if found is None else found.thetas.mean(axis=0), x)
         ranking = replace(_rows(plain, found, x[:, None]), names=setup.scene.arms(plain.names, x[None]))
-        leader, subject = 0, "The best guess's mean"
+        subject = "The best guess's mean"
     elif isinstance(knowledge, Crossed):
         ranking = _rows(plain, found, average_columns(knowledge))
-        leader, subject = int(ranking.order[0]), "The best arm depends on the context. At the average one, each mean"
+        subject = "The best arm depends on the context. At the average one, each mean"
     else:
-        ranking = _rows(plain, found, knowledge.columns)
-        leader, subject = int(ranking.order[0]), "Each row's mean"
+        ranking, subject = _rows(plain, found, knowledge.columns), "Each row's mean"
     guarantee = (
         f"{subject} is in its interval with a posterior chance of {percent(1 - setup.goal.delta)}, assuming that "
         f"{setup.model.assumption}. That is a belief and no guarantee, so nothing is ruled out."
     )
     if found is None:
-        return Reading(ranking, leader, guarantee, (), {})
+        return Reading(ranking, guarantee=guarantee, inclusion={})
     inclusion = {names[j]: float(found.inclusion[j]) for j in np.argsort(-found.inclusion, kind="stable").tolist()}
     assert isinstance(setup.model, SparseLinear)
-    return Reading(ranking, leader, guarantee, _notes(setup.model, found, inclusion), inclusion)
+    return Reading(ranking, math.inf, guarantee, _notes(setup.model, found, inclusion), inclusion)
 
 
 def _names(core: Core) -> tuple[Any, ...]:
@@ -97,28 +91,20 @@ def _figures(draws: Floats, delta: float) -> Floats:
     return np.vstack([draws.mean(axis=0), np.quantile(draws, [delta / 2, 1 - delta / 2], axis=0)])
 
 
-def _unknown(count: int) -> Floats:
-    return np.tile([[math.nan], [-math.inf], [math.inf]], count)
-
-
 def _rows(plain: Ranking, found: Census | None, columns: Floats) -> Ranking:
-    figures = _unknown(arms := columns.shape[1])
-    for first in range(0, arms, _STRIP):
-        if found is not None:
-            strip = slice(first, first + _STRIP)
-            figures[:, strip] = _figures(found.thetas @ columns[:, strip], plain.setup.goal.delta)
-    ranked: dict[str, Any] = {"order": np.argsort(-figures[0], kind="stable"), "out": np.zeros(arms, bool)}
-    return FittedRanking(**vars(plain) | ranked | {"estimate": figures[0]}, ends=figures[1:].T)
+    if found is None:
+        return by_estimate(plain, unknown(columns.shape[1]))
+    strips = (found.thetas @ columns[:, first : first + _STRIP] for first in range(0, columns.shape[1], _STRIP))
+    return by_estimate(plain, np.hstack([_figures(strip, plain.setup.goal.delta) for strip in strips]))
 
 
 def _features(plain: Ranking, found: Census | None, names: tuple[Any, ...], sign: float) -> Ranking:
     """Those likeliest to matter come first."""
-    order, figures = np.arange(len(names)), _unknown(len(names))
-    if found is not None:
-        order = np.argsort(-found.inclusion, kind="stable")
-        figures = _figures(sign * found.thetas[:, order], plain.setup.goal.delta) + 0.0
-    table: dict[str, Any] = {"names": np.fromiter(names, object)[order], "setup": replace(plain.setup, arms=len(names))}
-    return Coefficients(**vars(plain) | table, figures=figures)
+    if found is None:
+        return by_feature(plain, names, unknown(len(names)))
+    order = np.argsort(-found.inclusion, kind="stable")
+    figures = _figures(sign * found.thetas[:, order], plain.setup.goal.delta) + 0.0  # no −0
+    return by_feature(plain, [names[j] for j in order], figures)
 
 
 def _notes(model: SparseLinear, found: Census, inclusion: dict[Any, float]) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ import numpy as np
 from armwise.durations import spoken
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
-from armwise.experiment.reading.candidates import pool_notes
 from armwise.experiment.reading.reversals import Reversals
 from armwise.goals.any_of_top import AnyOfTop
 from armwise.goals.best import Best
@@ -15,7 +14,7 @@ from armwise.goals.top_fraction import TopFraction
 from armwise.log import SPLIT
 from armwise.models.real import Real
 from armwise.results.pages.ranking import Ranking
-from armwise.results.wording import counted, listed, quoted
+from armwise.results.wording import counted
 
 _TOO_FEW = 10  # rewards, below which a contender is named in a note
 _MANY_SILENT = 20
@@ -25,7 +24,7 @@ def notes(keeper: Keeper, ranking: Ranking, reversals: Reversals) -> tuple[str, 
     core, decided = keeper.core, ranking.decided
     waiting = _only_successes(core, ranking) or _holding(core, decided)
     doubts = *_too_little(ranking, decided), *_set_aside(core, decided), *_traded(keeper, ranking, reversals)
-    return *waiting, *_ranked(core), *doubts, *pool_notes(core, ranking)
+    return *waiting, *_ranked(core), *doubts
 
 
 def _ranked(core: Core) -> list[str]:
@@ -87,12 +86,13 @@ def _too_little(ranking: Ranking, decided: bool) -> list[str]:
     if decided or ranking.setup.model.featured or ranking.setup.scene.pooled:
         return []
     if len(sparse):
-        return [f"There is too little data on {listed(ranking.names[sparse], 3)}: fewer than {_TOO_FEW} rewards."]
+        some = ranking.labels.listed(ranking.names[sparse], 3)
+        return [f"There is too little data on {some}: fewer than {_TOO_FEW} rewards."]
     model = ranking.setup.model
     if model.estimates_noise or isinstance(model, Real):
         untrusted = np.array([arm for arm in np.flatnonzero(~ranking.out).tolist() if not belief.trusts(arm)], np.int64)
         if len(untrusted):
-            some = listed(ranking.names[untrusted], 3)
+            some = ranking.labels.listed(ranking.names[untrusted], 3)
             if isinstance(model, Real):
                 return [f"The rewards of {some} have over twice the moment that {model} allows. Raise moment_bound."]
             return [f"There is too little data on {some} for rewards so skewed or so constant."]
@@ -117,7 +117,9 @@ def _traded(keeper: Keeper, ranking: Ranking, reversals: Reversals) -> list[str]
     slots = core.roster.slots[pair].tolist()
     if (reversal := reversals.between(core, keeper.log, *slots)) is None:
         return []
-    early, late = (quoted(ranking.names[pair[slots.index(slot)]]) for slot in reversal[:2])
+    early, late = (
+        ranking.labels.quoted(ranking.names[pair[slots.index(slot)]], ranking.heading) for slot in reversal[:2]
+    )
     if ranking.setup.goal.minimize:
         early, late = late, early
     return [

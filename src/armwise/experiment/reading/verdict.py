@@ -4,17 +4,18 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from armwise.errors import ArmwiseError
 from armwise.experiment import steps
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
-from armwise.experiment.reading import contextual
 from armwise.experiment.reading.best_action import best_action
 from armwise.experiment.reading.candidates import candidates
-from armwise.experiment.reading.coefficients import coefficients
-from armwise.experiment.reading.fitted import bounded_by_fit, fitted
+from armwise.experiment.reading.contextual import on_average
+from armwise.experiment.reading.estimates import (
+    Reading,
+)
+from armwise.experiment.reading.fitted import bounded_by_fit, fitted, of_changing_rows
 from armwise.experiment.reading.inclusion import sparse_result
 from armwise.experiment.reading.notes import notes
 from armwise.experiment.reading.reversals import Reversals
@@ -27,7 +28,7 @@ from armwise.results.history import History
 from armwise.results.pages.ranking import Ranking
 from armwise.results.result import Result
 from armwise.results.segments import by_context
-from armwise.results.wording import counted, promise, quoted, rounded_up
+from armwise.results.wording import Labels, counted, promise, rounded_up
 from armwise.scenes.contexts import Contexts
 from armwise.scenes.offers import Offers
 from armwise.scenes.optimised import Optimised
@@ -56,57 +57,57 @@ def effects_of(core: Core) -> dict[str, Any]:
 
 def result_of(keeper: Keeper, order: Ints | None, reversals: Reversals) -> Result:
     core = keeper.core
-    setup, done, names = core.definition.setup, is_done(core), core.roster.objects[core.roster.slots]
-    board, scale = core.engine.board, setup.model.scale(setup.goal.minimize)
+    setup, done = core.definition.setup, is_done(core)
     with core.undone():
         bound = call(steps.review, core.box)
-        decided, guess = bool(board.now.answer >= 0), int(board.now.leader)
-        ranking = _ranking(core, names, guess, decided)
-    guarantee, reading = "", sparse_result(core, ranking) if setup.model.sparse else None
-    if reading:
-        ranking, guess, bound, guarantee = reading.ranking, reading.leader, math.inf, reading.guarantee
-        names = ranking.names if isinstance(setup.scene, Optimised) else names
-    elif isinstance(setup.scene, Optimised):
-        ranking, bound, guarantee = best_action(core, ranking)
-        names = ranking.names
-    elif setup.scene.pooled:
-        ranking, bound, guarantee = candidates(core, ranking, bound)
-        names = ranking.names
-    elif isinstance(setup.scene, Offers):
-        ranking, bound, guarantee = coefficients(core, ranking)
-    elif isinstance(setup.scene, Contexts):
-        (ranking, guess, bound), guarantee = contextual.on_average(core, ranking), contextual.caveat(core)
-    elif isinstance(setup.scene, Segments):
-        ranking = by_context(ranking, len(setup.scene.options))
-    elif setup.model.featured and setup.earns:
-        ranking, guess, bound = fitted(core, ranking)
-    elif setup.model.featured:
-        ranking = bounded_by_fit(core, ranking)
-    else:
-        ranking = tabulated(setup.goal, ranking)
-    low, high = setup.model.limits
-    bound = min(bound * abs(scale.unit), high - low if setup.model.bounded else math.inf)
+        plain = _ranking(core)
+    reading = _read(core, plain, bound)
+    ranking, decided, (low, high) = reading.ranking, plain.decided, setup.model.limits
+    unit = abs(setup.model.scale(setup.goal.minimize).unit)
+    bound = min(reading.bound * unit, high - low if setup.model.bounded else math.inf)
     shortfall = setup.goal.epsilon if decided else ranking.shortfall(bound)
     contenders = ranking.contenders()
-    answer = None if not (decided or ranking.has_data) else names[guess] if setup.earns else ranking.answer()
+    answer = None if not (decided or ranking.has_data) else ranking.named[0] if setup.earns else ranking.answer()
     return Result(
         answer=answer,
         decided=decided,
         contenders=contenders,
         samples=int(ranking.samples.sum()),
-        guarantee=guarantee or _guarantee(core, ranking, answer, len(contenders), shortfall),
+        guarantee=reading.guarantee or _guarantee(core, ranking, answer, len(contenders), shortfall),
         shortfall=shortfall,
-        notes=notes(keeper, ranking, reversals) + (reading.notes if reading else ()),
+        notes=notes(keeper, ranking, reversals) + reading.notes,
         stopped="decided" if decided else None if not done else "horizon" if setup.earns else "examples",
-        inclusion=reading.inclusion if reading else None,
+        inclusion=reading.inclusion,
         _ranking=ranking,
         _history=history_of(keeper, order),
         _trend=trend_of(keeper),
     )
 
 
-def _ranking(core: Core, names: NDArray[Any], guess: int, decided: bool) -> Ranking:
+def _read(core: Core, plain: Ranking, bound: float) -> Reading:
+    """Put the table in the terms that the user thinks in, where those are not the engine's arms."""
+    setup, scene = plain.setup, plain.setup.scene
+    if setup.model.sparse:
+        return sparse_result(core, plain)
+    if isinstance(scene, Optimised):
+        return best_action(core, plain)
+    if isinstance(scene, Offers):
+        return of_changing_rows(core, plain)
+    if isinstance(scene, Contexts):
+        return on_average(core, plain)
+    if scene.pooled:
+        return candidates(core, plain, bound)
+    if isinstance(scene, Segments):
+        return Reading(by_context(plain, len(scene.options)), bound)
+    if setup.model.featured:
+        return fitted(core, plain) if setup.earns else Reading(bounded_by_fit(core, plain), bound)
+    return Reading(tabulated(setup.goal, plain), bound)
+
+
+def _ranking(core: Core) -> Ranking:
+    """Of the engine's arms, after a review."""
     setup, board, belief = core.definition.setup, core.engine.board, core.engine.belief
+    names, decided, guess = core.roster.objects[core.roster.slots], bool(board.now.answer >= 0), board.now.leader
     single, leads = setup.goal.single, np.arange(setup.arms) == guess
     chosen = leads if single else board.chosen.copy()
     unsettled = ~chosen & (setup.goal.spares and not decided)  # an arm that is in no duel may yet be needed
@@ -116,7 +117,8 @@ def _ranking(core: Core, names: NDArray[Any], guess: int, decided: bool) -> Rank
     estimate = np.where(heard.pulls > 0, heard.average, np.nan)
     doubted = board.open | unsettled
     samples, snapshot = board.received.copy(), packed(belief)[0]
-    return Ranking(setup, names, order, out, chosen, doubted, decided, samples, estimate, snapshot)
+    labels = Labels(core.roster.names)
+    return Ranking(setup, names, order, out, chosen, doubted, decided, samples, estimate, snapshot, labels=labels)
 
 
 def _guarantee(core: Core, ranking: Ranking, answer: Any, contenders: int, shortfall: float) -> str:
@@ -133,7 +135,7 @@ def _guarantee(core: Core, ranking: Ranking, answer: Any, contenders: int, short
     else:
         claim = f"the best arm is among the {counted(contenders, 'contender')}"
         if answer is not None and shortfall < setup.model.limits[1] - setup.model.limits[0]:
-            claim += f" and {quoted(answer)} trails it by at most {rounded_up(shortfall):g}"
+            claim += f" and {ranking.labels.quoted(answer)} trails it by at most {rounded_up(shortfall):g}"
     scope = f"on these {counted(setup.examples or 0, 'example')} " if setup.exact else ""
     if core.engine.board.now.changed:
         assumed += "; that chance is for this set of arms, and each earlier set had its own"

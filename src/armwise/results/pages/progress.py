@@ -36,7 +36,7 @@ def evidence_charts(trend: Trend, ranking: Ranking, style: Style) -> list[Chart]
     samples = np.array([moment.samples for moment in moments], float)
     if not ranking.has_data or not samples[-1] or len(moments) < 2:
         return []
-    if not (ranking.setup.earns or ranking.setup.goal.single):
+    if ranking.setup.scene.pooled or not (ranking.setup.earns or ranking.setup.goal.single):
         return [chart for chart in [_averages(moments, samples, ranking.measure, style)] if chart and chart.paths]
     if moments[-1].evidence is None:
         found = [_averages(moments, samples, ranking.measure, style), _shortfall(moments, samples, style)]

@@ -1,7 +1,7 @@
 """The arms of a result, best first, with their estimates and intervals."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,9 @@ from armwise.board import Setup
 from armwise.models.belief import Belief
 from armwise.models.intervals import intervals
 from armwise.numerics.state import Flags, Floats, Ints
-from armwise.results import wording
-from armwise.results.wording import counted
+from armwise.results.wording import Labels, counted
+
+Kind = TypeVar("Kind", bound="Ranking")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,18 @@ class Ranking:
     samples: Ints
     estimate: Floats  # in scores; NaN without data
     belief: Belief
+    labels: Labels = field(default_factory=Labels, kw_only=True)
 
     heading: ClassVar[str] = "arm"  # what a row of the table is
+
+    def recast(self, kind: type[Kind], **changes: Any) -> Kind:
+        """As another kind of ranking, with its further fields and any that differ."""
+        return kind(**vars(self) | changes)
+
+    @property
+    def named(self) -> list[Any]:
+        """The rows that make the answer or the best guess."""
+        return list(self.names[self.order[:1] if self.setup.goal.single else self.order[self.chosen[self.order]]])
 
     @property
     def has_data(self) -> bool:
@@ -45,8 +56,8 @@ class Ranking:
         return self.setup.question.answer(list(self.names[self.order[self.chosen[self.order]]]))
 
     def in_words(self) -> str:
-        chosen = list(self.names[self.order[:1] if self.setup.goal.single else self.order[self.chosen[self.order]]])
-        return wording.listed(chosen) if self.setup.earns else self.setup.question.spelled(chosen, wording)
+        words = self.labels
+        return words.listed(self.named) if self.setup.earns else self.setup.question.spelled(self.named, words)
 
     @property
     def doubted(self) -> Flags:

@@ -28,7 +28,9 @@ _LONGEST_NAME = 5000
 
 def page(result: "Result", title: str | None) -> str:
     ranking, trend, names = result._ranking, result._trend, result._history.names
-    if ranking.heading != "arm":
+    if pooled := ranking.setup.scene.pooled:
+        names = ranking.names
+    if not (ranking.has_data if pooled else ranking.heading == "arm"):
         return render("table.html", title=title, table=result._repr_html_())
     columns = ranking.columns(_LISTED)
     style = Style(ranking, columns["estimate"][:_DRAWN], names, trend.slots)

@@ -1,7 +1,6 @@
 """How one report writes its arms and numbers, so that its sections agree."""
 
 import math
-import os
 from collections import Counter
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from armwise.numerics.state import Floats, Ints
 from armwise.results.pages.ranking import Ranking
-from armwise.results.wording import label
+from armwise.results.wording import excerpt, shared_start, written
 
 COLOURED = 6  # the leading arms that have a colour of their own
 _SHORT = 44  # characters of a name
@@ -19,7 +18,7 @@ _SHORT = 44  # characters of a name
 class Style:
     def __init__(self, ranking: Ranking, estimates: Floats, names: NDArray[Any], slots: Ints) -> None:
         self._ranking, self.rates = ranking, ranking.setup.model.binary
-        self.labels, self._slots = _labels([str(name) for name in names]), slots
+        self.labels, self._slots = _labels([written(name) for name in names]), slots
         self.leaders: list[int] = ranking.order[:COLOURED].tolist()
         known = estimates[np.isfinite(estimates)] * (100 if self.rates else 1)
         self._size = float(np.abs(known).max(initial=0))
@@ -31,7 +30,7 @@ class Style:
         return self.labels[int(self._slots[arm])]
 
     def shortened(self, arm: int) -> bool:
-        return self.name(arm) != str(self._ranking.names[arm])
+        return self.name(arm) != written(self._ranking.names[arm])
 
     def quoted(self, arm: int) -> str:
         if self.shortened(arm):
@@ -61,14 +60,10 @@ class Style:
 
 def _labels(names: list[str]) -> list[str]:
     """A name that cannot be shown whole gets its number in the user's list. Prompts are cut to where they differ."""
-    uses, long = Counter(names), [name for name in names if len(name) > _SHORT]
-    shared = os.path.commonprefix(long) if len(long) > 1 else ""  # noqa: RUF071 (these are not paths)
-    start = max(shared.rfind("\n"), shared.rfind(" ", 0, max(len(shared) - 3, 0))) + 1 or max(len(shared) - 10, 0)
+    uses, start = Counter(names), shared_start([name for name in names if len(name) > _SHORT])
 
     def cut(name: str) -> str:
-        first = start if len(name) > _SHORT else 0
-        words = label(" ".join(name[first : first + _SHORT].split()))
-        return f"{'…' * (first > 0)}{words}{'…' * (len(name) > first + _SHORT)}"
+        return excerpt(name, start if len(name) > _SHORT else 0, _SHORT, "…")
 
     return [
         name if len(name) <= _SHORT and uses[name] == 1 and cut(name) == name else f"#{slot + 1} {cut(name)}"

@@ -33,7 +33,7 @@ def summary(result: "Result", ranking: Ranking, style: Style) -> Summary:
     if not (result.decided or ranking.has_data):
         advice = _NEXT.get(result.stopped, "") if result.stopped else "Come back once results have been counted."
         return Summary("idle", "No verdict", "No results to compare yet", ["Any option could be the best."], advice)
-    if not (setup.earns or setup.goal.single):
+    if not (setup.earns or (setup.goal.single and not setup.scene.pooled)):
         return _of_a_set(result, ranking, style)
     risk = f"The test has at most a {percent(setup.goal.delta)} chance of naming a wrong winner."
     if result.decided:
@@ -47,7 +47,7 @@ def summary(result: "Result", ranking: Ranking, style: Style) -> Summary:
     if not setup.earns:
         headline = f"No winner yet: {leader} leads, but that is not proven"
         return Summary("wait", "Undecided", headline, sentences, _NEXT.get(result.stopped, _NEXT[None]))
-    clear = len(result.contenders) == 1
+    clear = len(result.contenders) == 1 and not setup.scene.pooled
     headline = _sentence(f"{leader} is doing best" + (", by a clear margin" if clear else " so far"))
     if result.stopped:
         return Summary("earn", "Finished", headline, sentences, "The planned number of decisions has been reached.")
@@ -67,7 +67,7 @@ def _of_a_set(result: "Result", ranking: Ranking, style: Style) -> Summary:
         return Summary("good", "Decided", _sentence(finding), [risk], advice)
     doubted = joined(ranking.order[ranking.doubted[ranking.order]].tolist(), "option", name=style.quoted)
     sentences = [f"The best guess, which is not proven, is this. {_sentence(finding)}."]
-    sentences += [f"Still in doubt: {doubted}."] * bool(doubted)
+    sentences += [f"Still in doubt: {doubted}."] * (bool(doubted) and not ranking.setup.scene.pooled)
     return Summary("wait", "Undecided", "No verdict yet", sentences, _NEXT.get(result.stopped, _NEXT[None]))
 
 
@@ -98,6 +98,8 @@ def _doubt(result: "Result", ranking: Ranking, style: Style, leader: str) -> lis
     setup, left = ranking.setup, len(result.contenders)
     if setup.earns and setup.earn.half_life:
         return ["Recent results count for more, as performance is expected to change, so no option is ruled out."]
+    if setup.scene.pooled:
+        return ["The pool may hold better options than those drawn so far."]
     if left == 1:
         return [f"Every other option is ruled out, with at most a {percent(setup.goal.delta)} chance of error."]
     everyone = "Either option" if left == 2 else f"Any of the {left:,} options"
