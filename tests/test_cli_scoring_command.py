@@ -105,3 +105,21 @@ def test_saved_results_are_never_overwritten(tmp_path):
     with pytest.raises(ArmwiseError, match="File exists"), saving(float, path):
         pass
     assert path.read_text() == "paid for"
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
+def test_a_resumed_search_adds_to_its_own_file_and_no_other(tmp_path, name):
+    def save(path, arms, resuming):
+        with saving(len, path, resuming=resuming) as score:
+            for arm in arms:
+                score(arm)
+
+    save(whole := tmp_path / f"whole-{name}", ["a", "bé"], False)
+    for arms in (["a"], [], ["bé"]):
+        save(path := tmp_path / name, arms, True)
+    assert path.read_bytes() == whole.read_bytes()
+    for other in (b"arm,score\na,1\n", b"5\n", b"\xff\n", whole.read_bytes()[:-3]):
+        path.write_bytes(other)
+        with pytest.raises(ArmwiseError, match="File exists"):
+            save(path, ["c"], True)
+        assert path.read_bytes() == other

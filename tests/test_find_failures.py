@@ -201,3 +201,14 @@ def test_ctrl_c_cancels_async_calls_and_lets_them_clean_up():
 
     result = aw.find(ARMS, score, budget=100, n_jobs=3)
     assert (result.stopped, result.samples, result.spent, sorted(cleaned)) == ("interrupted", 5, 8, [5, 6, 7])
+
+
+def test_an_error_says_which_of_several_like_prompts_failed(plain):
+    prompts = [f"{'Be helpful. ' * 5}Use style {k}. {'Be brief. ' * 5}" for k in "ABC"]
+    with pytest.raises(aw.EvaluationError, match=r"Scoring #2 '\.\.\.style B\..* gave None\..*make the call fail"):
+        aw.find(prompts, lambda prompt: None if "style B" in prompt else 0.5, budget=100, seed=0)
+
+
+def test_a_name_without_storage_is_refused():
+    with pytest.raises(aw.ArmwiseError, match="would keep nothing"):
+        aw.find(["a", "b"], len, budget=10, name="support-bot")

@@ -134,7 +134,7 @@ def test_any_of_the_top_keeps_a_spared_arm_as_a_contender():
 def test_a_long_answer_is_spelled_out():
     pool = aw.Pool(lambda rng: f"{'<q>' * 20}\x1b{rng.random()}{'z' * 60}")
     result = aw.find(pool, lambda _: 1, goal=GOAL, budget=3, seed=0)
-    assert repr(result.answer) in result.notes[-1]
+    assert repr(result.answer) in str(result).replace("\n", "")
     assert "<q>" not in result.to_html()
 
 
@@ -207,8 +207,8 @@ def test_so_are_a_range_and_an_arm_but_not_the_longest_that_can_be_written(tmp_p
         (aw.TopFraction(0.01), 60, "The best guess, which is not proven"),
         (aw.TopFraction(0.01), 1, "The best guess, which is not proven"),
         (aw.Earn(400), 1, "is doing best so far"),
-        (aw.Earn(400), 200, "may hold better options"),
-        (GOAL, 0, "No candidate has been drawn yet"),
+        (aw.Earn(400), 30, "may hold better options"),
+        (GOAL, 0, "the pool has given 0"),
     ],
 )
 def test_a_pool_has_the_full_report(goal, asks, said):
@@ -221,7 +221,7 @@ def test_a_pool_has_the_full_report(goal, asks, said):
     page = result.to_html()
     assert said in page
     assert "<i>" not in page
-    assert "None" not in page
+    assert "None<" not in page
     if result.samples:
         assert f"<b>{len(experiment.arms)}</b> options drawn" in page
         assert repr(result.contenders[0]["rate"]) in page

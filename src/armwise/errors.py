@@ -37,6 +37,12 @@ def damaged(fault: str) -> StorageError:
     return StorageError(f"The experiment's log is damaged: {fault}. Restore the database from a backup.")
 
 
+def describe_error(error: BaseException) -> str:
+    """What users' code raised, as a clause of a message."""
+    text = str(error) if isinstance(error, ArmwiseError) else f"{type(error).__name__}: {error}"
+    return text.rstrip(":. \n")
+
+
 def whole_number(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:
     """Return the argument `name` as an int, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:

@@ -1,5 +1,6 @@
 """`armwise find`: name the best arm, scoring with a command or from a table."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +14,7 @@ from armwise.cli.goal import GoalName, Settings, make_goal
 from armwise.cli.journal import Score, saving
 from armwise.cli.options import given, refuse_unused
 from armwise.cli.output import INTERRUPTED, show, tell_user
-from armwise.cli.pools import make_pool
+from armwise.cli.pools import drawing
 from armwise.cli.replay import ReplayCost
 from armwise.cli.scoring_command import ScoringCommand
 from armwise.cli.stored import located
@@ -75,13 +76,15 @@ def find(
     ] = None,
     name: Annotated[str | None, _option("NAME", "The search's name in that database (default 'default').")] = None,
     seed: options.Seed = None,
-    save: Annotated[Path | None, _option("FILE", "Write each evaluation to a new .csv or .jsonl file.")] = None,
+    save: Annotated[Path | None, _option("FILE", "Write each evaluation to a .csv or .jsonl file.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Name the best arm, or answer another question, with as few evaluations as possible.
 
     Scores come from a command (--run) or from a table of known scores (--replay).
     """
+    import armwise as aw
+
     if (run is None) == (replay is None):
         raise ArmwiseError("Give one source of scores: --run COMMAND or --replay TABLE.")
     if arms:
@@ -114,6 +117,7 @@ def find(
     own, states = list(aim.arms), aim.next_states
     if states:
         refuse_unused("on an MDP", replay=replay, max_cost=max_cost, save=save)
+    among: Any = None
     if replay is not None:
         unused = {"max_cost": max_cost, "jobs": jobs, "timeout": timeout, "retries": retries, "on_failure": on_failure}
         refuse_unused("with --replay", examples=examples, storage=storage, **unused)
@@ -123,7 +127,7 @@ def find(
         table = read_scores(replay, arm=arm_column, example=example_column, score=score_column, arms=names, check=check)
         tell_user(*table.notes)
         with saving(table.score, save) as score:
-            among = make_pool(None, None, table.arms, None) if aim.of_pool else table.arms
+            among = aw.Pool(table.arms) if aim.of_pool else table.arms
             _search(among, score, settings | {"examples": table.examples}, as_json, table)
     elif run is not None:
         refuse_unused("without --replay", score_column=score_column)
@@ -131,12 +135,14 @@ def find(
             refuse_unused("without --arms-file or --replay", arm_column=arm_column)
         if examples is None:
             refuse_unused("without --examples or --replay", example_column=example_column, exact=exact)
-        if pooled := draw is not None or (aim.of_pool and bool(arms or arms_file)):
-            names = []
-        else:
-            names = read_features(features) if features else arms or read_entries(arms_file, "arm", arm_column) or own
-        if not (pooled or len(names)):
-            raise ArmwiseError("There are no arms. Name them on the command line, or give --arms-file FILE.")
+        if arms and len(arms) == 1 and os.path.isfile(arms[0]):  # noqa: PTH113 (Path fails on a long prompt)
+            raise ArmwiseError(f"{arms[0]!r} would be the only arm. To read the arms in it, put --arms-file before it.")
+        if aim.of_pool and (arms or arms_file):
+            among = aw.Pool(arms or arms_file, column=arm_column)
+        elif draw is None:
+            among = read_features(features) if features else arms or read_entries(arms_file, "arm", arm_column) or own
+            if not len(among):
+                raise ArmwiseError("There are no arms. Name them on the command line, or give --arms-file FILE.")
         settings["examples"] = read_entries(examples, "example", example_column) or None
         seconds = DEFAULT_TIMEOUT if timeout is None else timeout
         contexts = bool(aim.segments)
@@ -148,9 +154,9 @@ def find(
             has_contexts=contexts,
             states=states,
         )
-        with command.supervised(), saving(command, save, "context" if contexts else "example") as score:
-            pool = make_pool(draw, command, arms or arms_file, arm_column) if pooled else None
-            _search(pool or names, score, settings, as_json)
+        second = "context" if contexts else "example"
+        with command.supervised(), saving(command, save, second, resuming=storage is not None) as score:
+            _search(among if draw is None else aw.Pool(drawing(draw, command)), score, settings, as_json)
 
 
 def read_entries(file: str | None, role: str, column: str | None = None) -> list[str]:

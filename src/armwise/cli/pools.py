@@ -1,16 +1,13 @@
-"""A pool on the command line: a command that prints a candidate, a file, or a list."""
+"""A command that prints a candidate, as the function of a pool."""
 
+from collections.abc import Callable
 from typing import Any
 
 from armwise.cli.scoring_command import ScoringCommand, command_words
 from armwise.errors import ArmwiseError
 
 
-def make_pool(draw: str | None, runner: ScoringCommand | None, entries: Any, column: str | None) -> Any:
-    import armwise as aw
-
-    if draw is None or runner is None:
-        return aw.Pool(entries, column=column)
+def drawing(draw: str, runner: ScoringCommand) -> Callable[[Any], str]:
     words = command_words("--draw", draw)
 
     def candidate(rng: Any) -> str:
@@ -19,4 +16,4 @@ def make_pool(draw: str | None, runner: ScoringCommand | None, entries: Any, col
             raise ArmwiseError("the --draw command printed nothing, but its last line must be a candidate")
         return line
 
-    return aw.Pool(candidate)
+    return candidate

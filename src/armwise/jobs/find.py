@@ -84,6 +84,8 @@ def find(
     """
     if on_failure not in ("stop", "worst"):
         raise ArmwiseError(f'on_failure must be "stop" or "worst", not {on_failure!r}.')
+    if storage is None and name != "default":
+        raise ArmwiseError(f"name={name!r:.80} would keep nothing without storage. Give storage= too, or leave it out.")
     arms = getattr(goal, "arms", ()) if arms is None else arms
     indexed = None if examples is None else by_position(examples)
     scorer = Scorer(score, arms if isinstance(arms, Mapping) else None, indexed, bool(getattr(goal, "segments", ())))

@@ -58,10 +58,10 @@ def pooled(setup: Setup, policy: Any, evidence: str | None) -> Definition:
 
 def for_budget(scene: Scene | None, goal: Any, policy: Any, budget: int | None, examples: Any) -> Any:
     """The policy to start with, when a run will take at most so many samples."""
-    fits = isinstance(scene, Pooled) and isinstance(goal, TopFraction) and goal.k == 1 and examples is None
-    if not (fits and budget is not None and isinstance(policy, str) and policy == "auto"):
+    if not (isinstance(scene, Pooled) and isinstance(goal, TopFraction) and goal.k == 1 and examples is None):
         return policy
-    assert isinstance(scene, Pooled)
+    if budget is None or not (isinstance(policy, str) and policy == "auto"):
+        return policy
     short = goal.epsilon == 0 or budget < _LEAST_FOR_A_PROOF * goal.slots(scene.source.size)
     return Anytime() if short else policy
 

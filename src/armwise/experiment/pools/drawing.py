@@ -4,7 +4,7 @@ import numpy as np
 
 from armwise.arms.pool_candidates import copied, identity, kept
 from armwise.arms.pool_sources import MOST_KEPT, DryPoolError
-from armwise.errors import PoolError
+from armwise.errors import PoolError, describe_error
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.replay import apply
@@ -63,7 +63,7 @@ def _fill(slot: int, scene: Pooled, stored: bool) -> Terms:
     except PoolError:
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}".removeprefix("ArmwiseError: ").rstrip(":. \n")
+        cause = describe_error(error)
         raise PoolError(f"Drawing candidate {turn + 1:,} failed: {cause}. Fix the cause, and go on.") from error
     if found is None:
         raise scene.source.exhausted(turn, scene.slots)

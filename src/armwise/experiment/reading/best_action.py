@@ -10,10 +10,7 @@ from armwise.arms.action_set import ItemSet
 from armwise.errors import ArmwiseError, UnknownIdError, whole_number
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
-from armwise.experiment.reading.estimates import (
-    Reading,
-    by_estimate,
-)
+from armwise.experiment.reading.estimates import Reading, by_estimate
 from armwise.experiment.replay import replay
 from armwise.log import Mark
 from armwise.models.features.ellipsoid import Ellipsoid, ellipsoid_of

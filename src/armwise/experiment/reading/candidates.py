@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise.experiment.core import Core
-from armwise.experiment.reading.estimates import (
-    Reading,
-)
+from armwise.experiment.reading.estimates import Reading
 from armwise.goals.top_fraction import TopFraction
 from armwise.numerics.state import Ints
 from armwise.results.pages.ranking import Ranking

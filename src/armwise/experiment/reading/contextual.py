@@ -7,12 +7,7 @@ import numpy as np
 import scipy
 
 from armwise.experiment.core import Core
-from armwise.experiment.reading.estimates import (
-    Reading,
-    as_scores,
-    by_estimate,
-    distinct,
-)
+from armwise.experiment.reading.estimates import Reading, as_scores, by_estimate, distinct
 from armwise.models.contexts.encoding import TURNED, VALUE
 from armwise.models.contexts.hierarchy import Hierarchy
 from armwise.numerics.compilation import call

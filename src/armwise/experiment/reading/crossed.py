@@ -3,9 +3,7 @@
 import numpy as np
 
 from armwise.experiment.core import Core
-from armwise.experiment.reading.estimates import (
-    distinct,
-)
+from armwise.experiment.reading.estimates import distinct
 from armwise.models.contexts.encoding import TURNED, VALUE
 from armwise.models.sparse.crossed import Crossed
 from armwise.numerics.compilation import call

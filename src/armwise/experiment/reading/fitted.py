@@ -8,14 +8,7 @@ import scipy
 
 from armwise.errors import ArmwiseError, real_number
 from armwise.experiment.core import Core
-from armwise.experiment.reading.estimates import (
-    FittedRanking,
-    Reading,
-    as_scores,
-    by_estimate,
-    by_feature,
-    unknown,
-)
+from armwise.experiment.reading.estimates import FittedRanking, Reading, as_scores, by_estimate, by_feature, unknown
 from armwise.models.features.ellipsoid import Ellipsoid, ellipsoid_of
 from armwise.results.pages.ranking import Ranking
 from armwise.results.wording import promise

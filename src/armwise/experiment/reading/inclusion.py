@@ -9,12 +9,7 @@ import numpy as np
 from armwise.arms.action_set import ItemSet
 from armwise.experiment.core import Core
 from armwise.experiment.reading.crossed import average_columns, crossed_names, crossed_units
-from armwise.experiment.reading.estimates import (
-    Reading,
-    by_estimate,
-    by_feature,
-    unknown,
-)
+from armwise.experiment.reading.estimates import Reading, by_estimate, by_feature, unknown
 from armwise.models.sparse.census import Census, census
 from armwise.models.sparse.crossed import Crossed
 from armwise.models.sparse.model import SparseLinear

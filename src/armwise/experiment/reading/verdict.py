@@ -12,9 +12,7 @@ from armwise.experiment.keeper import Keeper
 from armwise.experiment.reading.best_action import best_action
 from armwise.experiment.reading.candidates import candidates
 from armwise.experiment.reading.contextual import on_average
-from armwise.experiment.reading.estimates import (
-    Reading,
-)
+from armwise.experiment.reading.estimates import Reading
 from armwise.experiment.reading.fitted import bounded_by_fit, fitted, of_changing_rows
 from armwise.experiment.reading.inclusion import sparse_result
 from armwise.experiment.reading.notes import notes

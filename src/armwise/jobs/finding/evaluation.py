@@ -9,6 +9,7 @@ from armwise.errors import ArmwiseError, real_number
 from armwise.experiment.decisions import Decision
 from armwise.jobs.finding.examples import Examples
 from armwise.results.result import Result
+from armwise.results.wording import Labels
 
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 80
@@ -48,9 +49,9 @@ class Scorer:
             return (arm,) if decision.context is None else (arm, decision.context)
         return arm, self._examples.at(decision.example)
 
-    def describe(self, decision: Decision) -> str:
+    def describe(self, decision: Decision, labels: Labels) -> str:
         """Name an evaluation in a message. An example that is not a short scalar is known by its position alone."""
-        arm = f"arm {_brief.repr(decision.arm)}"
+        arm = labels.quoted(decision.arm) if labels.numbered(decision.arm) else f"arm {_brief.repr(decision.arm)}"
         if decision.example is None:
             return arm if decision.context is None else f"{arm} in {_brief.repr(decision.context)}"
         try:
@@ -69,12 +70,8 @@ def split_cost(value: object) -> tuple[object, float]:
 
 
 def describe_value(value: object) -> str:
-    return _brief.repr(value)
-
-
-def describe_error(error: BaseException) -> str:
-    text = str(error) if isinstance(error, ArmwiseError) else f"{type(error).__name__}: {error}"
-    return text.rstrip(":. \n")
+    text = _brief.repr(value)
+    return text if len(text) <= 200 else f"{text[:200]}..."
 
 
 def _check_signature(score: Callable[..., Any], names: tuple[str, ...]) -> None:

@@ -6,15 +6,15 @@ from collections import deque
 from concurrent.futures import Executor
 from typing import Any, cast
 
-from armwise.errors import ArmwiseError, PoolError
+from armwise.errors import ArmwiseError, PoolError, describe_error
 from armwise.experiment.decisions import Decision
 from armwise.goals.question import Question
 from armwise.jobs.finding.course import Course
-from armwise.jobs.finding.evaluation import EvaluationError, Scorer, describe_error, describe_value, split_cost
+from armwise.jobs.finding.evaluation import EvaluationError, Scorer, describe_value, split_cost
 from armwise.jobs.finding.interrupt import Interrupt
 from armwise.jobs.finding.workers import Outcome, Workers
 from armwise.results.result import Result
-from armwise.results.wording import counted
+from armwise.results.wording import Labels, counted
 
 # Evidence folds in the order of assignment, so nothing is learned past a slow call. Asks may run ahead of it by this
 # many for each worker, or by this share of the asks before it, whichever is more.
@@ -48,7 +48,8 @@ class Search:
     ) -> None:
         self._course = course
         self._experiment = experiment = course.experiment
-        self._arms = experiment._keeper.core.definition.setup.arms
+        core = experiment._keeper.core
+        self._arms, self._labels = core.definition.setup.arms, Labels(core.roster.names)
         self._scorer = scorer
         self._budget = course.budget
         self._retries = retries
@@ -152,7 +153,7 @@ class Search:
             reward = goal.checked(self._experiment.model, reward)
         except ArmwiseError as error:
             self._failures += 1
-            self._refuse(decision, value, str(error))
+            self._refuse(decision, value, f"{error} To have a stray reply retried, make the call fail on it.")
             return
         self._tell(decision, reward)
         if not within_max_cost:
@@ -163,7 +164,7 @@ class Search:
         unsettled = self._unsettled[decision.id]
         unsettled.failures += 1
         self._failures += 1
-        evaluation, cause = self._scorer.describe(decision), describe_error(error)
+        evaluation, cause = self._scorer.describe(decision, self._labels), describe_error(error)
         self._last_failure, self._last_error = f"{evaluation}: {cause}", error
         if self._experiment.done:
             return
@@ -181,7 +182,8 @@ class Search:
 
     def _refuse(self, decision: Decision, value: object, reason: str) -> None:
         if self._fault is None:
-            self._fault = f"Scoring {self._scorer.describe(decision)} gave {describe_value(value)}. {reason}", None
+            evaluation = self._scorer.describe(decision, self._labels)
+            self._fault = f"Scoring {evaluation} gave {describe_value(value)}. {reason}", None
 
     def _tell(self, decision: Decision, reward: Any) -> None:
         self._course.tell(decision, reward)
