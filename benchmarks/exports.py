@@ -1,4 +1,4 @@
-"""Time and memory of `aw.analyze` on a long CSV file, beside `pandas.read_csv` alone.
+"""Time and memory of `aw.analyze` on a long CSV file, beside pandas.
 
     python benchmarks/exports.py            # 10 million rows; needs 1 GB of disk
     python benchmarks/exports.py --huge     # 100 million rows in 2 GB of memory; needs 10 GB of disk
@@ -34,6 +34,18 @@ ANALYZE = """import sys, armwise as aw
 result = aw.analyze(sys.argv[1], arm="variant", {options})
 assert result.samples == {users}, result.samples
 """
+PANDAS = {
+    "pandas.read_csv": "import sys, pandas; pandas.read_csv(sys.argv[1])",
+    "pandas, grouping by user": """import sys, pandas as pd
+rows = pd.read_csv(sys.argv[1], usecols=["user_id", "variant", "timestamp", "revenue"], dtype=dict(variant="category"))
+rows["variant"], rows["timestamp"] = rows.variant.cat.codes, pd.to_datetime(rows.timestamp)
+users = rows.groupby("user_id", sort=False).agg(
+    arm=("variant", "min"), other=("variant", "max"), time=("timestamp", "min"), reward=("revenue", "mean")
+)
+users = users[users.arm == users.other]
+users.groupby(["arm", users.time.dt.floor("h")]).reward.agg(["count", "mean", "var"])
+""",
+}
 CASES = [
     'reward="converted"',
     'reward="revenue", time="timestamp"',
@@ -54,10 +66,10 @@ def run(code: str, path: Path, cap: int | None = None) -> tuple[float, float, fl
 
 def measure(path: Path, rows: int, users: int, cases: list[str], runs: int, cap: int | None):
     run(WRITE.format(rows=20_000, users=20_000), path)
-    for options in cases:  # fills the cache of compiled code
+    for options in cases:  # fills the cache of compiled code, if any is needed
         run(ANALYZE.format(options=options, users=20_000), path)
     run(WRITE.format(rows=rows, users=users), path)
-    codes = {} if cap else {"pandas.read_csv": "import sys, pandas; pandas.read_csv(sys.argv[1])"}
+    codes = {} if cap else PANDAS
     for name, code in (codes | {options: ANALYZE.format(options=options, users=users) for options in cases}).items():
         wall, processor, peak = map(median, zip(*(run(code, path, cap) for _ in range(runs)), strict=True))
         yield {"case": f"`{name}`", "wall s": f"{wall:.1f}", "processor s": f"{processor:.1f}", "peak MB": round(peak)}

@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -186,3 +188,11 @@ def test_the_page_and_the_spreadsheet_keep_names_as_text(run, tmp_path):
 )
 def test_bad_options_are_refused(run, options, message):
     assert message in run(f"backtest log.csv {options}", status=2)
+
+
+def test_a_fixed_policy_on_a_file_loads_no_engine(tmp_path):
+    (path := tmp_path / "log.csv").write_text("arm,probability,reward\n" + "a,0.5,1\nb,0.5,0\n" * 50)
+    code = "import sys, armwise as aw; print(aw.backtest(sys.argv[1], 'uniform').rows, *sys.modules)"
+    rows, *loaded = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
+    assert rows == "100"
+    assert not {"armwise.experiment", "armwise.policies", "jinja2", "numba", "sklearn"}.intersection(loaded)

@@ -1,31 +1,29 @@
-"""`backtest`: what another policy would have earned on a log."""
+"""`backtest`: what another policy would have earned on a log.
 
+The engine and its policies take a third of a short run to import, so they are loaded only for those who bring them.
+"""
+
+import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from armwise.arms.names import MOST_ARMS
 from armwise.errors import ArmwiseError, at_most, real_number, whole_number
-from armwise.experiment.experiment import Experiment
-from armwise.experiment.standing import Standing
-from armwise.jobs.backtesting import caveats, learner, targets
+from armwise.jobs.backtesting import caveats, targets
 from armwise.jobs.backtesting.estimators import Scale
-from armwise.jobs.backtesting.frozen import frozen
-from armwise.jobs.backtesting.judging import judge, judge_learner
+from armwise.jobs.backtesting.judging import judge
 from armwise.jobs.backtesting.targets import Arms, Target
-from armwise.models.bernoulli import Bernoulli
-from armwise.models.bounded import Bounded
 from armwise.models.gaussian import Gaussian
-from armwise.models.linear import Linear, Logistic
 from armwise.models.model import Model
-from armwise.policies.catalog import POLICIES
-from armwise.policies.own.policy import Policy
-from armwise.policies.policy import Strategy
 from armwise.results.backtest import Backtest
 from armwise.results.wording import listed
 from armwise.tables.decision_log import DecisionLog, read_log
+
+if TYPE_CHECKING:
+    from armwise.experiment.experiment import Experiment
 
 
 def backtest(
@@ -72,13 +70,16 @@ def backtest(
     delta, seed = real_number("delta", delta, least=1e-9, most=0.5), whole_number("seed", seed, least=0)
     if not (model is None or isinstance(model, Model)):
         raise ArmwiseError(f"model must be a model such as aw.Bounded(0, 100), not {model!r:.80}.")
-    name = policy if isinstance(policy, str) and policy != "uniform" else None
-    learns = isinstance(policy, Strategy | Policy | type) or name == "auto" or name in POLICIES
+    learns, standing = _learns(policy), None
     if time is not None and not learns:
         raise ArmwiseError("The order of the rows matters only to a policy that learns. Leave out time.")
-    standing = Standing(policy) if isinstance(policy, Experiment) else None
+    if _is_experiment(policy):
+        from armwise.experiment.standing import Standing
+        from armwise.jobs.backtesting.frozen import frozen
+
+        standing = Standing(policy)
     source, everyone, rewards = log, None if arms is None else _names("arms", arms), model
-    if isinstance(log, Experiment):
+    if _is_experiment(log):
         source, rewards = log.history(), model or log.model
         if source.empty:
             raise ArmwiseError(f"The experiment {log.name!r} has made no decisions, so there is nothing to backtest.")
@@ -104,14 +105,17 @@ def backtest(
         model.check_many(rows.reward)
     known = _arms(rows, everyone, policy, stated=arms is not None)
     if minimize is None:
-        minimize = log.goal.minimize if isinstance(log, Experiment) else bool(standing and standing.minimize)
+        minimize = log.goal.minimize if _is_experiment(log) else bool(standing and standing.minimize)
     scale, bounded = _scale(rows, rewards, delta)
     rng = np.random.default_rng([seed, 1 << 20])  # apart from a stream with this seed that made the log
     if learns:
-        experiment = learner.begin(rows, known, policy, model or _model(rows, scale, bounded), minimize, seed)
+        from armwise.jobs.backtesting.learner import begin, default_model, judge_learner
+
+        experiment = begin(rows, known, policy, model or default_model(rows, scale, bounded), minimize, seed)
         found = judge_learner(rows, known, experiment, scale, rng)
     else:
-        found = judge(rows, _target(rows, known, standing or policy, chance, choice), scale, bounded, rng)
+        target = frozen(rows, known, standing) if standing else _target(rows, known, policy, chance, choice)
+        found = judge(rows, target, scale, bounded, rng)
     in_sample = bool(standing and standing.learned and (log is policy or standing.made(rows.opening)))
     notes = [caveats.OWN_LOG] * (in_sample and not found["withheld"]) + found.pop("notes") + caveats.about_rows(rows)
     if in_sample:  # the bets need a policy that was fixed before the rows
@@ -126,8 +130,26 @@ def backtest(
         delta=delta,
         notes=tuple(notes),
         assumptions=caveats.assumptions(rows, scale, bounded, standing is not None, learned),
-        _rates=bounded and _binary(rows),
+        _rates=bounded and rows.binary,
     )
+
+
+def _is_experiment(given: Any) -> TypeGuard["Experiment"]:
+    if isinstance(given, str | os.PathLike | pd.DataFrame | Mapping | None):
+        return False
+    from armwise.experiment.experiment import Experiment
+
+    return isinstance(given, Experiment)
+
+
+def _learns(policy: Any) -> bool:
+    if isinstance(policy, Mapping | None) or (isinstance(policy, str) and policy == "uniform"):
+        return False
+    from armwise.policies.catalog import POLICIES
+    from armwise.policies.own.policy import Policy
+    from armwise.policies.policy import Strategy
+
+    return policy in ("auto", *POLICIES) if isinstance(policy, str) else isinstance(policy, Strategy | Policy | type)
 
 
 def _names(what: str, given: Any) -> list[str]:
@@ -141,7 +163,7 @@ def _arms(log: DecisionLog, everyone: list[str] | None, policy: Any, stated: boo
     numbers = {arms.number(arm) for arm in everyone or ()}
     if stated and (strangers := [arm for number, arm in enumerate(log.arms) if number not in numbers]):
         raise ArmwiseError(f"{log.label} has {listed(strangers)}, which the list of arms lacks. List every arm.")
-    if isinstance(policy, str) and policy in log.arms and (policy == "auto" or policy in POLICIES):
+    if isinstance(policy, str) and policy in log.arms and _learns(policy):
         raise ArmwiseError(
             f"{policy!r} is both a policy and an arm of this log. For the arm, give the shares {{{policy!r}: 1}}; for "
             "the policy, its shares or its object from aw.policies."
@@ -154,8 +176,6 @@ def _target(log: DecisionLog, arms: Arms, policy: Any, chance: str | None, choic
         return Target(f"the chances in column {listed([chance])}", arms.names, log.extras["chance"].to_numpy())
     if choice is not None:
         return targets.chosen(log, arms, choice)
-    if isinstance(policy, Standing):
-        return frozen(log, arms, policy)
     if isinstance(policy, str) and policy == "uniform":
         return targets.uniform(log, arms)
     if isinstance(policy, str) and policy not in arms.names and not arms.logged(policy):
@@ -168,21 +188,11 @@ def _target(log: DecisionLog, arms: Arms, policy: Any, chance: str | None, choic
     return targets.fixed(log, arms, policy)
 
 
-def _binary(log: DecisionLog) -> bool:
-    return bool(((log.reward == 0) | (log.reward == 1)).all())
-
-
 def _scale(log: DecisionLog, model: Model | None, delta: float) -> tuple[Scale, bool]:
     """The rewards' range, and whether it is more than the range seen."""
     low, high = float(log.reward.min()), float(log.reward.max())
     if model is not None and model.bounded:
         return Scale(*model.limits, delta), True
-    if _binary(log) or (model is None and low >= 0 and high <= 1):
+    if log.binary or (model is None and low >= 0 and high <= 1):
         return Scale(0.0, 1.0, delta), model is None or model.binary
     return Scale(min(low, 0.0) if low == high else low, max(high, 0.0) if low == high else high, delta), False
-
-
-def _model(log: DecisionLog, scale: Scale, bounded: bool) -> Model:
-    if log.contexts.shape[1]:
-        return Logistic() if _binary(log) else Linear()
-    return Bernoulli() if _binary(log) else Bounded(scale.low, scale.high) if bounded else Gaussian()

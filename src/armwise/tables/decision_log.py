@@ -41,6 +41,10 @@ class DecisionLog:
         return len(self.arm)
 
     @cached_property
+    def binary(self) -> bool:
+        return bool(((self.reward == 0) | (self.reward == 1)).all())
+
+    @cached_property
     def slate(self) -> Ints | None:
         """Each row's slate, if there are any: a run of rows whose positions rise. It may join unrelated rows."""
         return np.cumsum(np.r_[False, np.diff(self.position) <= 0]) if self.position.any() else None
