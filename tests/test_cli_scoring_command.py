@@ -115,11 +115,12 @@ def test_a_resumed_search_adds_to_its_own_file_and_no_other(tmp_path, name):
                 score(arm)
 
     save(whole := tmp_path / f"whole-{name}", ["a", "bé"], False)
+    (tmp_path / name).touch()
     for arms in (["a"], [], ["bé"]):
         save(path := tmp_path / name, arms, True)
     assert path.read_bytes() == whole.read_bytes()
     for other in (b"arm,score\na,1\n", b"5\n", b"\xff\n", whole.read_bytes()[:-3]):
         path.write_bytes(other)
-        with pytest.raises(ArmwiseError, match="File exists"):
+        with pytest.raises(ArmwiseError, match="File exists, and is not as --save left it"):
             save(path, ["c"], True)
         assert path.read_bytes() == other

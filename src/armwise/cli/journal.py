@@ -77,7 +77,8 @@ def saving(score: Score, path: Path | None, second: str = "example", *, resuming
         mode: Literal["a", "x"] = "a" if resuming and _is_journal(path, fields, as_csv) else "x"
         stream = path.open(mode, encoding=encoding, errors="backslashreplace", newline="")
     except OSError as error:
-        raise ArmwiseError(f"Cannot create --save {path}: {error.strerror}. Choose another name.") from None
+        foreign = ", and is not as --save left it" * (resuming and isinstance(error, FileExistsError))
+        raise ArmwiseError(f"Cannot create --save {path}: {error.strerror}{foreign}. Choose another name.") from None
     journal = Journal(score, stream, as_csv=as_csv, fields=fields)
     try:
         yield journal
@@ -94,8 +95,11 @@ def saving(score: Score, path: Path | None, second: str = "example", *, resuming
 
 
 def _is_journal(path: Path, fields: tuple[str, ...], as_csv: bool) -> bool:
-    """Whether the file has these fields, and its last row is whole."""
-    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    """Whether the file has these fields and a whole last row, or is empty, as after an early crash."""
+    if not path.is_file():
+        return False
+    if not (text := path.read_text("utf-8-sig", "replace")):
+        return not path.stat().st_size  # a lone byte-order mark would get no header
     first = text.partition("\n")[0]
     with suppress(ValueError, TypeError):
         return text.endswith("\n") and tuple(first.split(",") if as_csv else json.loads(first)) == fields
