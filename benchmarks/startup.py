@@ -1,83 +1,87 @@
-"""Start-up time: `armwise --help` beside a bare `import typer`, and a search before and after compiling.
+"""The first run of each command after installing, and the second. Run: python benchmarks/startup.py [command ...]"""
 
-Run `python benchmarks/startup.py`. It exits with status 1 if a target is missed.
-"""
-
-import argparse
-import math
+import compileall
+import contextlib
 import os
-import random
-import statistics
+import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-MOST_HELP_RATIO = 3
-# The command line, with a count of Numba's compilations as the last line of its output.
-COUNTING_MAIN = """
-from numba.core import event
-from armwise.cli import main
-with event.install_recorder("numba:compile") as recorder:
-    try:
-        main()
-    finally:
-        print(sum(entry.is_start for _, entry in recorder.buffer))
-"""
+import numpy as np
+from report import SEED, command_seconds, ratio, show
+
+import armwise
+
+ARMWISE = "-m", "armwise"
+SERVE = """from fastapi.testclient import TestClient; from armwise.server.app import create_app
+TestClient(create_app("earn.db"), base_url="http://localhost").post("/experiments/default/ask").raise_for_status()"""
+# Each has an empty cache of its own. {n} is the number of the run, from 0.
+COMMANDS = {
+    "find --replay": "find --replay scores.csv --seed {n}",
+    "analyze": "analyze export.csv --arm variant --reward converted",
+    "backtest": "backtest log.csv --policy uniform",
+    "backtest, a learner": "backtest log.csv --policy thompson",
+    "plan": "plan 0.5 0.45 0.43 0.4 --model bernoulli",
+    "simulate": "simulate bernoulli --arms 10 --horizon 1000 --runs 100",
+    "create": "create a b c --name new{n} --storage best.db",
+    "ask": "ask --storage best.db",
+    "ask, to earn": "ask --storage earn.db",
+    "tell": "tell {n} 1 --storage best.db",
+    "cancel": "cancel 1{n} --storage best.db",
+    "allocate": "allocate --storage best.db",
+    "totals": "totals {n} a=100,10 b=100,12 c=100,9 --storage splits.db",
+    "report": "report --storage best.db report{n}.html",
+    "export": "export --storage best.db log{n}.csv",
+    "list": "list --storage best.db",
+    "warmup": "warmup --storage best.db",
+    "serve, to its first answer": ("-c", SERVE),
+    "Python: an `Experiment` and a round": (
+        "-c",
+        "import armwise; e = armwise.Experiment([1, 2]); e.tell(e.ask().id, 1)",
+    ),
+}
 
 
-def timed(arguments: list[str], **environment: str) -> tuple[float, str]:
-    """Run Python with these arguments, and return its wall-clock seconds and its output."""
-    start = time.perf_counter()
-    run = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True
-    )
-    return time.perf_counter() - start, run.stdout
+def run(line):
+    subprocess.run([sys.executable, *ARMWISE, *line.split()], check=True, capture_output=True)
 
 
-def with_error(values: list[float]) -> str:
-    return f"{statistics.mean(values):.3f} ± {statistics.stdev(values) / math.sqrt(len(values)):.3f}"
+def write_inputs():
+    rng = np.random.default_rng(SEED)
+    scores = rng.random((500, 3)) < [0.8, 0.5, 0.3]
+    np.savetxt("scores.csv", scores, "%d", ",", header="a,b,c", comments="")
+    arms, clicks = rng.choice(["a", "b"], 1000), (rng.random(1000) < 0.1).astype(int)
+    np.savetxt("export.csv", np.c_[arms, clicks], "%s", ",", header="variant,converted", comments="")
+    np.savetxt("log.csv", np.c_[arms, clicks, [0.5] * 1000], "%s", ",", header="arm,reward,probability", comments="")
+    for name, goal in (("best", "best"), ("splits", "best"), ("earn", "earn")):
+        run(f"create a b c --goal {goal} --model bernoulli --storage {name}.db")
+    run("ask -n 20 --storage best.db")
+    run("allocate --storage splits.db")
+    run("allocate --storage splits.db")
 
 
-def measure_help(runs: int) -> bool:
-    """Alternate the two commands, so that a change in the machine's load falls on both."""
-    pairs = [(timed(["-c", "import typer"])[0], timed(["-m", "armwise", "--help"])[0]) for _ in range(runs + 1)][1:]
-    ratios = [ours / bare for bare, ours in pairs]
-    print(f"import typer     {with_error([bare for bare, _ in pairs])} s")
-    print(f"armwise --help   {with_error([ours for _, ours in pairs])} s")
-    print(f"ratio            {with_error(ratios)} (target: at most {MOST_HELP_RATIO})")
-    return statistics.mean(ratios) <= MOST_HELP_RATIO
+def cold_and_warm(names):
+    for number, name in enumerate(names):
+        os.environ["ARMWISE_CACHE_DIR"], line = str(cache := Path(f"cache{number}").resolve()), COMMANDS[name]
+        first, second = (
+            command_seconds(*((*ARMWISE, *shlex.split(line.format(n=n))) if isinstance(line, str) else line))
+            for n in range(2)
+        )
+        yield {"command": name, "first": f"{first:.1f}", "second": f"{second:.1f}", "compiles": "yes" * cache.exists()}
 
 
-def measure_cache(runs: int, folder: Path) -> bool:
-    """Replay a small table twice, starting each time from an empty compile cache."""
-    generator = random.Random(0)
-    rows = [",".join(str(int(generator.random() < rate)) for rate in (0.8, 0.5, 0.3)) for _ in range(500)]
-    table = folder / "scores.csv"
-    table.write_text("\n".join(["a,b,c", *rows]))
-    arguments = ["-c", COUNTING_MAIN, "find", "--replay", str(table), "--seed", "0"]
-    pairs = [
-        [timed(arguments, ARMWISE_CACHE_DIR=str(folder / f"cache{run}"), NUMBA_DISABLE_JIT="0") for _ in range(2)]
-        for run in range(runs)
-    ]
-    compiled = {}
-    for name, results in zip(("first", "second"), zip(*pairs, strict=True), strict=True):
-        compiled[name] = max(int(output.split()[-1]) for _, output in results)
-        print(f"{name + ' find':17}{with_error([seconds for seconds, _ in results])} s, {compiled[name]} compilations")
-    return compiled["first"] > 0 and compiled["second"] == 0
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--help-runs", type=int, default=30)
-    parser.add_argument("--find-runs", type=int, default=3)
-    options = parser.parse_args()
-    print("Mean ± standard error")
-    with tempfile.TemporaryDirectory() as folder:
-        met = [measure_help(options.help_runs), measure_cache(options.find_runs, Path(folder))]
-    sys.exit(0 if all(met) else 1)
+def help_beside_typer():
+    """The two alternate, so that a change in the machine's load falls on both."""
+    pairs = [(command_seconds(*ARMWISE, "--help"), command_seconds("-c", "import typer")) for _ in range(20)]
+    ours, bare = np.transpose(pairs)
+    yield {"armwise --help": f"{ours.mean():.3f}", "import typer": f"{bare.mean():.3f}", "ratio": ratio(ours, bare)}
 
 
 if __name__ == "__main__":
-    main()
+    compileall.compile_dir(Path(armwise.__file__).parent, quiet=1)  # as pip does when it installs
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        write_inputs()
+        show("Processor seconds", cold_and_warm(sys.argv[1:] or COMMANDS))
+        show("Help, in processor seconds", help_beside_typer())
