@@ -2,14 +2,12 @@
 
 import argparse
 import os
-import resource
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 
 import numpy as np
+from report import command_seconds
 
 import armwise as aw
 
@@ -25,13 +23,6 @@ def page_seconds(experiment):
     result, start = experiment.result(), time.process_time()
     result.to_html()
     return time.process_time() - start
-
-
-def command_seconds(line):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, "-m", "armwise", *line.split()], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def main():
@@ -54,7 +45,7 @@ def main():
         lines = ["--help", "list", "ask", "ask -n 10000", f"tell {arguments.decisions + 1000} 1", "allocate"]
         lines += ["report page.html --force", *(f"export log.{kind} --force" for kind in ("csv", "jsonl", "parquet"))]
         for line in lines:
-            seconds = statistics.median(command_seconds(line) for _ in range(arguments.runs))
+            seconds = statistics.median(command_seconds("-m", "armwise", *line.split()) for _ in range(arguments.runs))
             print(f"armwise {line}: {seconds:.2f} s", flush=True)
 
 

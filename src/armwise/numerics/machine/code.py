@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import gc
 import hashlib
 import logging
 import os
@@ -56,11 +57,15 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...], nogil: bo
                 dispatcher.enable_caching()
             finally:
                 numba.config.CACHE_DIR = setting
-        notice.start()
+        collecting = gc.isenabled()
         try:
+            notice.start()
+            gc.disable()  # searching the compiler's objects for garbage takes a sixth of its time
             return dispatcher.compile(signature)
         finally:
             notice.cancel()
+            if collecting:
+                gc.enable()
 
 
 @functools.cache
