@@ -24,7 +24,7 @@ POLICIES = ["thompson", "variance-ids", "ts-ucb", "horizon-index"]
 @pytest.fixture(autouse=True)
 def short_chains(monkeypatch):
     monkeypatch.setattr("armwise.models.sparse.panel._APART", 1)
-    for module in ("models.sparse.chains", "models.sparse.census", "policies.sparse_sets"):
+    for module in ("models.sparse.chains", "models.sparse.census", "policies.sparse.sets"):
         monkeypatch.setattr(f"armwise.{module}.MOVES", 4)
 
 

@@ -72,7 +72,7 @@ class Decision:
 
 
 class Blank(Decision):
-    """A decision with no example, position or context, to be filled in. `__init__` would take three times as long."""
+    """A decision with no example, position or context, to be filled in. `__init__` would take twice as long."""
 
     __slots__ = ()
     __init__ = object.__init__

@@ -15,7 +15,7 @@ from armwise.storage.directory import LONGEST_NAME
 
 
 def _packed(rows: list[Any]) -> Any:
-    """Equally long lists as a matrix, in a third of NumPy's time. Any other rows are left for the experiment."""
+    """Equally long lists as a matrix, sooner than NumPy makes one. Any other rows are left for the experiment."""
     if not (rows and all(type(row) is list and len(row) == len(rows[0]) for row in rows)):
         return rows
     pack = struct.Struct(f"{len(rows[0])}d").pack
