@@ -6,7 +6,7 @@ import numba
 import pytest
 import sqlalchemy as sa
 
-from armwise.numerics.compilation import hurry
+from armwise.numerics.patience import hurry
 
 # A shell starts its background jobs with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -2,8 +2,10 @@
 
 import math
 import os
+import pickle
 import subprocess
 import sys
+import time
 
 import numba
 import numpy as np
@@ -12,7 +14,9 @@ import pytest
 
 import armwise as aw
 from armwise.experiment.opening import briefly
-from armwise.numerics import compilation
+from armwise.numerics import compilation, patience
+from armwise.numerics.parts import kernel
+from armwise.numerics.state import scalars
 
 COUNT_COMPILES = """
 from numba.core.event import install_recorder
@@ -21,7 +25,7 @@ with install_recorder("numba:compile") as compiles:
 print(len(compiles.buffer))
 """
 ONE_KERNEL = """import armwise as aw, numpy as np; from armwise.models.intervals import intervals
-    from armwise.numerics.compilation import hurry; hurry()
+    from armwise.numerics.patience import hurry; hurry()
     assert intervals(aw.Bernoulli().belief(2, False), np.arange(2), 0.1).tolist() == [[0, 1], [0, 1]]"""
 
 
@@ -55,24 +59,24 @@ def test_a_compiled_experiment_equals_plain_python(monkeypatch, policy, model):
     assert (fast.guarantee, fast.notes) == (slow.guarantee, slow.notes)
 
 
-@pytest.mark.parametrize("patience", [0.001, 0.02, 0.1])
-def test_turning_to_machine_code_midway_changes_nothing(monkeypatch, patience):
+@pytest.mark.parametrize("seconds", [0.001, 0.01, 0.04])
+def test_turning_to_machine_code_midway_changes_nothing(monkeypatch, seconds):
     eager = live("betting", aw.Bernoulli())
-    monkeypatch.setattr(compilation, "_patience", patience)
+    monkeypatch.setattr(patience, "_seconds", seconds)
     with briefly():
         late = live("betting", aw.Bernoulli())
-    assert patience > compilation._patience <= 0
+    assert not patience.patient()
     pd.testing.assert_frame_equal(eager.history(), late.history())
     pd.testing.assert_frame_equal(eager.table(), late.table())
 
 
-def test_one_long_call_turns_to_machine_code_on_the_way(monkeypatch, tmp_path):
+def test_one_long_call_turns_to_machine_code_on_the_way(monkeypatch):
     eager = aw.Experiment(range(3), model=aw.Bernoulli(), seed=0).ask_many(1000)
-    monkeypatch.setattr(compilation, "_patience", 0.005)
+    monkeypatch.setattr(patience, "_seconds", 0.005)
     with briefly():
         late = aw.Experiment(range(3), model=aw.Bernoulli(), seed=0).ask_many(1000)
     assert late.arms.tolist() == eager.arms.tolist()
-    assert -0.005 < compilation._patience <= 0  # in one plain call, they would overdraw it many times over
+    assert not patience.patient()
 
 
 def overflowing(counts, rng):
@@ -81,10 +85,81 @@ def overflowing(counts, rng):
 
 
 def test_a_sum_that_python_refuses_is_undone_and_left_to_machine_code(monkeypatch):
-    monkeypatch.setattr(compilation, "_patience", 9.0)
+    monkeypatch.setattr(patience, "_seconds", 9.0)
     counts = np.array([0.0, 1.0])
     assert compilation.call(overflowing, counts, np.random.default_rng(0)) == math.inf
     assert counts[0] == np.random.default_rng(0).random()
+
+
+@kernel
+def count(counts):
+    counts[0] += 1
+
+
+def counting(counts, steps):
+    for _ in range(steps):
+        count(counts)
+    return counts[0]
+
+
+def test_a_plain_call_that_outlasts_patience_is_undone_and_left_to_machine_code(monkeypatch):
+    compilation.call(counting, np.zeros(1), 1)
+    monkeypatch.setattr(patience, "_seconds", 0.01)
+    start, tracer = time.thread_time(), sys.gettrace()
+    assert compilation.call(counting, np.zeros(1), 20_000_000) == 20_000_000
+    assert time.thread_time() - start < 1  # as plain Python it takes over 5 s
+    assert sys.gettrace() is tracer
+
+
+def test_a_plain_call_returns_what_machine_code_would(monkeypatch):
+    monkeypatch.setattr(patience, "_seconds", 9.0)
+    assert type(compilation.call(counting, np.zeros(1), 1)) is float
+
+
+def test_a_complex_root_is_left_to_machine_code(monkeypatch):
+    monkeypatch.setattr(patience, "_seconds", 9.0)
+    assert compilation.call(lambda x: x**0.5 > 0, -1.0) is False
+
+
+def test_ctrl_c_leaves_no_plain_call_half_done(monkeypatch):
+    def interrupted(counts, rng):
+        counts[0] = rng.random()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(patience, "_seconds", 9.0)
+    counts, rng = np.zeros(1), np.random.default_rng(0)
+    with pytest.raises(KeyboardInterrupt):
+        compilation.call(interrupted, counts, rng)
+    assert (counts[0], rng.random()) == (0, np.random.default_rng(0).random())
+
+
+def test_an_import_in_a_plain_call_costs_no_patience(monkeypatch):
+    def importing(counts):
+        patience.uncounted(counting, counts, 200_000)
+        count(counts)
+
+    monkeypatch.setattr(patience, "_seconds", 0.01)
+    compilation.call(importing, np.zeros(1))
+    assert patience.patient()
+
+
+def test_a_record_has_its_fields_as_attributes():
+    class Lap:
+        laps: int
+
+    record = scalars(Lap, laps=2)
+    record.laps += 1
+    assert pickle.loads(pickle.dumps(record)).laps == record["laps"] == 3
+    assert not hasattr(record, "lapse")
+
+
+def test_a_command_that_only_reads_spares_the_next_its_replay(plain, storage, sql):
+    with aw.Experiment(["a", "b"], model=aw.Bernoulli(), storage=storage) as experiment:
+        experiment.tell_many(experiment.ask_many(100).ids, [0, 1] * 50)
+    assert sql("SELECT count(*) FROM armwise_snapshots") == [(0,)]
+    with briefly():
+        aw.Experiment.open(storage).close()
+    assert sql("SELECT count(*) FROM armwise_snapshots") == [(1,)]
 
 
 def test_short_jobs_never_load_numba(tmp_path):

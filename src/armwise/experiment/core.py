@@ -2,13 +2,13 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from armwise.board import NO_TAG, Now
+from armwise.board import NO_TAG
 from armwise.experiment import steps
 from armwise.experiment.definition import Definition
 from armwise.experiment.engine import Engine
@@ -17,7 +17,7 @@ from armwise.experiment.roster import Roster
 from armwise.experiment.totals import as_batch
 from armwise.log import Asks, Event, Mark, Rows, Tells
 from armwise.models.belief import Belief
-from armwise.numerics.compilation import boxed, call, compiled, patient
+from armwise.numerics.compilation import boxed, call, compiled
 from armwise.numerics.state import Floats, Ints, carry
 from armwise.scenes.scene import Staging, Terms
 
@@ -71,8 +71,6 @@ class Core:
             carry(getattr(old, name), getattr(engine, name))
         box = boxed(engine, definition.setup.compiles)
         self._advance = compiled(steps.advance, box, 0, 0, 0.0, False)
-        if patient():
-            self._advance = functools.partial(_stepwise, self._advance, engine.board.now)
         scene = definition.setup.scene
         self.definition, self.state, self.staged = definition, state, scene.pooled or not scene.plain
         self.stated |= self.staged
@@ -217,13 +215,3 @@ class Core:
 
     def recall(self, key: str) -> tuple[int, int] | None:
         return self.keys.get(key)
-
-
-def _stepwise(advance: Callable[..., int], now: Now, box: Engine, heard: int, asks: int, *rest: Any) -> int:
-    """Take one reward or decision at a time, so that a long call can turn to machine code on the way."""
-    while patient() and now.heard + 1 < heard:
-        advance(box, int(now.heard) + 1, 0, *rest)
-    while patient() and asks > 1:
-        advance(box, heard, 1, *rest)
-        asks -= 1
-    return advance(box, heard, asks, *rest)

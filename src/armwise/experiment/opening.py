@@ -17,7 +17,7 @@ from armwise.experiment.keeper import Keeper
 from armwise.experiment.roster import Roster
 from armwise.experiment.seeds import Seeds
 from armwise.experiment.storing import records
-from armwise.numerics.compilation import hurry
+from armwise.numerics.patience import hurry
 from armwise.policies.catalog import budgeted, resolve
 from armwise.results.wording import quoted
 from armwise.scenes import catalog

@@ -7,7 +7,7 @@ from armwise.experiment import steps
 from armwise.experiment.core import Core
 from armwise.experiment.storing import damage
 from armwise.log import Asks, Event, Log, Mark, Tells
-from armwise.numerics.compilation import call, hurry, patient
+from armwise.numerics.compilation import call
 from armwise.policies.pools.earning import Grower
 from armwise.policies.questions.betting import adopt, withdraw
 
@@ -96,14 +96,11 @@ class _Reader:
 
 
 def _follow(core: Core, reader: _Reader, asked: int, heard: int, forgetting: bool) -> None:
-    now, most = core.engine.board.now, 2
+    now = core.engine.board.now
     while (core.asked, core.heard) != (asked, heard):
         first_ask, first_tell = core.asked, core.heard
-        most = min(2 * most, _STRETCH) if patient() else _STRETCH  # plain Python must get its chance to give up
-        asks = reader.asks(first_ask, min(first_ask + most, asked))
+        asks = reader.asks(first_ask, min(first_ask + _STRETCH, asked))
         last = heard if first_ask + len(asks.arm) == asked else min(max(int(asks.heard[-1]), first_tell), heard)
-        if last - first_tell > max(2 * most, 100):
-            hurry()
         tells = reader.tells(first_tell, last)
         if forgetting:
             damage.check_stretch(core, asks, tells)

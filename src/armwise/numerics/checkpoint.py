@@ -1,6 +1,7 @@
 """Undo what a kernel did to its arguments."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,17 @@ class Checkpoint:
         self._arrays = [array for array in arrays if array.flags.writeable]
         self._bits = [leaf.bit_generator for leaf in leaves if isinstance(leaf, np.random.Generator)]
 
-    def saved(self) -> tuple[list[Any], list[Any]]:
-        return [array.copy() for array in self._arrays], [bits.state for bits in self._bits]
-
-    def restore(self, saved: tuple[list[Any], list[Any]]) -> None:
-        for array, copy in zip(self._arrays, saved[0], strict=True):
-            array[...] = copy
-        for bits, state in zip(self._bits, saved[1], strict=True):
-            bits.state = state
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        copies, states = [array.copy() for array in self._arrays], [bits.state for bits in self._bits]
+        try:
+            yield
+        except BaseException:
+            for array, copy in zip(self._arrays, copies, strict=True):
+                array[...] = copy
+            for bits, state in zip(self._bits, states, strict=True):
+                bits.state = state
+            raise
 
 
 def _leaves(node: Any) -> Iterator[Any]:

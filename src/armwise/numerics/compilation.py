@@ -5,30 +5,22 @@ Python, which gives the same results. Once those have used up its patience, or i
 """
 
 import functools
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from armwise.numerics.boxes import Unboxed
 from armwise.numerics.checkpoint import Checkpoint
+from armwise.numerics.patience import Overdue, hurry, patient, watched
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
 _LARGEST_BOX, _LARGEST_REST = 2_000_000, 200_000  # bytes of arrays in a plain call
-_patience = 0.5  # seconds
-
-
-def hurry() -> None:
-    """Say that there is much to do, or that a wait later on would be unwelcome."""
-    global _patience
-    _patience = 0.0
-
-
-def patient() -> bool:
-    return _patience > 0
+# Where machine code gives infinity or NaN, Python raises, or takes a complex root that nothing accepts.
+_REFUSALS = ArithmeticError, ValueError, TypeError
 
 
 def machine_code() -> bool:
@@ -44,7 +36,7 @@ def compiled(function: F, *example: Any, nogil: bool = False) -> F:
     """
     if example and type(example[0]) is Unboxed:
         return function
-    if _patience > 0 or (example and isinstance(example[0], _Later)):
+    if patient() or (example and isinstance(example[0], _Later)):
         return cast(F, _Patient(function, example, nogil))
     return cast(F, _machine().function_for(function, example, nogil))
 
@@ -62,7 +54,7 @@ def boxed(parts: T, compiles: bool = True, like: Any = None) -> T:
     """
     if not compiles or type(like) is Unboxed:
         return cast(T, Unboxed(parts))
-    if _patience > 0 or isinstance(like, _Later):
+    if patient() or isinstance(like, _Later):
         return cast(T, _Later(parts))
     return cast(T, _machine().box_for(parts, like))
 
@@ -89,26 +81,19 @@ class _Later:
 
 
 class _Patient:
-    """A function that is plain Python for as long as the process is patient."""
+    """A function that is plain Python as long as the process is patient. Like machine code, it never half acts."""
 
     def __init__(self, function: Callable[..., Any], example: tuple[Any, ...], nogil: bool) -> None:
         self._function, self._example, self._nogil = function, example, nogil
 
     def __call__(self, *arguments: Any) -> Any:
-        global _patience
         later = arguments[0] if isinstance(arguments[0], _Later) else None
-        if _patience > 0:
-            changing = later.checkpoint if later else Checkpoint(()), Checkpoint(arguments)
-            if changing[0].size <= _LARGEST_BOX and changing[1].size <= _LARGEST_REST:
-                start, saved = time.thread_time(), [checkpoint.saved() for checkpoint in changing]
-                try:
-                    with np.errstate(all="ignore"):
-                        return self._function(*arguments)
-                except (ArithmeticError, ValueError):  # Python refuses some sums that give infinity in machine code
-                    for checkpoint, state in zip(changing, saved, strict=True):
-                        checkpoint.restore(state)
-                finally:
-                    _patience -= time.thread_time() - start
+        if patient():
+            box, rest = later.checkpoint if later else Checkpoint(()), Checkpoint(arguments)
+            if box.size <= _LARGEST_BOX and rest.size <= _LARGEST_REST:
+                with suppress(Overdue, *_REFUSALS), box.undone_on_error(), rest.undone_on_error():
+                    result = watched(self._function, arguments)
+                    return result.item() if isinstance(result, np.generic) else result
             hurry()
         return self._code(later.box, *arguments[1:]) if later else self._code(*arguments)
 

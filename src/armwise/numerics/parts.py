@@ -22,11 +22,13 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": False, "no_cfun
 kernels: deque[tuple[Callable[..., Any], dict[str, Any]]] = deque()
 methods: deque[Callable[..., Any]] = deque()
 extensions: deque[Callable[[], None]] = deque()
+code_ids: set[int] = set()  # of every kernel and method
 
 
 def kernel(function: F, **options: Any) -> F:
     """Let compiled code call `function`. A call copies every field of its parts, so hot ones should be `inlined`."""
     kernels.append((function, OPTIONS | options))
+    code_ids.add(id(function.__code__))
     return function
 
 
@@ -46,6 +48,8 @@ def part(cls: C) -> C:
         raise ArmwiseError(f"The part {cls.__name__} must be a NamedTuple with a field. Add one: `unused: int = 0`.")
     # Numba tells tuple classes apart by name alone, and would run the methods of a namesake.
     cls.__name__ = f"{cls.__module__}.{cls.__qualname__}".replace(".", "_")
-    own = (member for member in vars(cls).values() if inspect.isfunction(member))
-    methods.extend(method for method in own if method.__module__ == cls.__module__)
+    for member in vars(cls).values():
+        if inspect.isfunction(member) and member.__module__ == cls.__module__:
+            methods.append(member)
+            code_ids.add(id(member.__code__))
     return cls

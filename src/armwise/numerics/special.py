@@ -1,20 +1,20 @@
 """SciPy's special functions, for plain and compiled code alike."""
 
 import functools
+import importlib
 import math
 from collections.abc import Callable
 from typing import Any
 
 from armwise.numerics.parts import kernel
+from armwise.numerics.patience import uncounted
 
 EXTERNAL: list[tuple[str, int, Callable[..., float]]] = []  # the name, the number of arguments and the plain form
 
 
 @functools.cache
 def _scipy(name: str) -> Any:
-    from scipy.special import cython_special
-
-    return getattr(cython_special, name)
+    return getattr(uncounted(importlib.import_module, "scipy.special.cython_special"), name)
 
 
 def _special(name: str, arguments: int) -> Callable[..., float]:

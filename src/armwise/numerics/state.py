@@ -1,5 +1,6 @@
 """The mutable state of parts: named scalars, and one buffer that holds everything."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -16,11 +17,23 @@ Words = NDArray[np.uint64]
 T = TypeVar("T")
 
 
+class Record(np.void):  # type: ignore[misc]
+    """Fields as attributes. It is faster than `np.record`, since no Python runs after a name's first use."""
+
+    __setattr__ = np.void.__setitem__
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (self.dtype.names or ()):
+            raise AttributeError(name)
+        setattr(Record, name, property(operator.itemgetter(name)))
+        return self[name]
+
+
 def scalars(layout: type[T], **values: float) -> T:
     """A mutable record with the annotated fields of `layout`, zero unless given. Compiled code can assign to it."""
     if clashes := layout.__annotations__.keys() & dir(np.void):
         raise TypeError(f"{layout.__name__}: uncompiled, NumPy's own {sorted(clashes)} would hide these fields.")
-    record = np.zeros(1, (np.record, np.dtype(list(layout.__annotations__.items()), align=True)))[0]
+    record = np.zeros(1, (Record, np.dtype(list(layout.__annotations__.items()), align=True)))[0]
     for name, value in values.items():
         record[name] = value
     return cast(T, record)

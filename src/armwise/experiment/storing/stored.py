@@ -96,7 +96,7 @@ class StoredKeeper(Keeper):
 
     def renew_snapshot(self) -> None:
         """Spare later openers the replay that this one needed, if it may write."""
-        if self._snapshot_due(self._interval()):
+        if self._snapshot_due():
             with suppress(StorageError), self.writing:
                 pass
 
@@ -201,12 +201,13 @@ class StoredKeeper(Keeper):
 
     def _commit(self) -> None:
         self._append()
-        if self._snapshot_due(self._interval() // (64 if self._brief else 1)):
+        if self._snapshot_due():
             self._log.save(snapshots.take(self.core))
             self._snapshot = self.core.mark
         self._log.connection.commit()
 
-    def _snapshot_due(self, interval: int) -> bool:
+    def _snapshot_due(self) -> bool:
+        interval = self._interval() // (64 if self._brief else 1)
         return self._snapshotting and _distance(self._snapshot, self.core.mark) >= interval
 
     def _interval(self) -> int:

@@ -14,7 +14,8 @@ from armwise.experiment.definition import Definition
 from armwise.experiment.seeds import Seeds
 from armwise.jobs.executors import submit
 from armwise.jobs.simulating.trials import Bench, Place, Timing, run_trials
-from armwise.numerics.compilation import boxed, compiled, hurry
+from armwise.numerics.compilation import boxed, compiled
+from armwise.numerics.patience import hurry
 from armwise.numerics.state import Floats, Ints, integers, packed, scalars
 from armwise.problems.drift import new_tide
 from armwise.problems.featured import shown

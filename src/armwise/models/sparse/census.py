@@ -7,8 +7,9 @@ import numpy as np
 
 from armwise.models.sparse.chains import CHAINS, MOVES, Chains
 from armwise.models.sparse.slab import NOISE
-from armwise.numerics.compilation import call, hurry
+from armwise.numerics.compilation import call
 from armwise.numerics.factor import add_multiple
+from armwise.numerics.patience import hurry
 from armwise.numerics.state import Floats
 
 _KEPT = 256  # draws of each chain, after a quarter as many that are left out

@@ -1,7 +1,8 @@
 """Tell Numba of the kernels and parts, once it has something to compile. Code from the cache needs none of this."""
 
 import inspect
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba import types
@@ -18,17 +19,23 @@ _templates: dict[Callable[..., Any], type] = {}
 class _Registrar(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         """Numba holds its compiler's lock here."""
-        while parts.extensions:
-            parts.extensions.popleft()()
-        while parts.methods:
-            if (method := parts.methods.popleft()) not in _templates:
+        for register in _drained(parts.extensions):
+            register()
+        for method in _drained(parts.methods):
+            if method not in _templates:
                 _templates[parts.inlined(method)] = _template(method)
-        while parts.kernels:
-            function, options = parts.kernels.popleft()
+        for function, options in _drained(parts.kernels):
             register_jitable(**options, pipeline_class=InnerCompiler)(function)
 
     def on_end(self, _: Any) -> None:
         pass
+
+
+def _drained(queue: deque[Any]) -> Iterator[Any]:
+    """An item leaves only once it is dealt with, so Ctrl-C loses none."""
+    while queue:
+        yield queue[0]
+        queue.popleft()
 
 
 def _template(method: Callable[..., Any]) -> type:

@@ -11,8 +11,9 @@ import numpy as np
 
 from armwise.board import Board
 from armwise.numerics.boxes import opened
-from armwise.numerics.compilation import boxed, compiled, hurry
+from armwise.numerics.compilation import boxed, compiled
 from armwise.numerics.parts import part
+from armwise.numerics.patience import hurry
 from armwise.numerics.state import Floats, Ints, integers
 from armwise.policies.earning.earner import Earner
 from armwise.policies.earning.thompson import Sampler
