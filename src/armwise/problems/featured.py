@@ -13,7 +13,7 @@ from armwise.models.linear import FeatureModel, Linear, Logistic, feature_sizes
 from armwise.numerics.factor import dot, project
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats
-from armwise.problems.noise import Bells, bell_or_coin
+from armwise.problems.noise import bell_or_coin, normal
 from armwise.problems.problem import Problem, Streams, fixed, numbers, uniform
 from armwise.scenes.offers import Offers
 
@@ -45,7 +45,7 @@ class Slopes(NamedTuple):
         own = len(means)
         for j in range(len(self.theta)):
             if with_theta:
-                self.theta[j] = Bells(self.theta_sd).pay(own, 0.0, 0, 0, streams)
+                self.theta[j] = normal(0.0, self.theta_sd, streams, own)
             for arm in range(len(means) if self.reach > 0 else 0):
                 self.columns[j, arm] = self.reach * (2 * uniform(streams, own) - 1)
         project(self.columns, self.theta, means)

@@ -10,7 +10,7 @@ from armwise.models.bernoulli import Bernoulli
 from armwise.numerics.draws import locate
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats
-from armwise.problems.noise import Coins
+from armwise.problems.noise import coin
 from armwise.problems.problem import Problem, Streams, fixed, numbers, uniform
 
 
@@ -19,7 +19,7 @@ class Simulator(NamedTuple):
     cumulative: Floats  # a row for each pair
 
     def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
-        return Coins(False).pay(arm, mean, step, lap, streams)
+        return coin(mean, streams, arm)
 
     def stage(self, means: Floats, detail: Floats, streams: Streams) -> bool:
         return False

@@ -9,12 +9,22 @@ from armwise.numerics.state import Floats
 from armwise.problems.problem import Streams, uniform
 
 
+@inlined
+def coin(chance: float, streams: Streams, k: int) -> float:
+    return 1.0 if uniform(streams, k) < chance else 0.0
+
+
+@inlined
+def normal(mean: float, sd: float, streams: Streams, k: int) -> float:
+    return mean + sd * (math.sqrt(-2 * math.log(uniform(streams, k))) * math.cos(2 * math.pi * uniform(streams, k)))
+
+
 @part
 class Coins(NamedTuple):
     unused: bool = False  # a part needs a field
 
     def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
-        return 1.0 if uniform(streams, arm) < mean else 0.0
+        return coin(mean, streams, arm)
 
 
 @part
@@ -22,16 +32,13 @@ class Bells(NamedTuple):
     noise_sd: float
 
     def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
-        noise = math.sqrt(-2 * math.log(uniform(streams, arm))) * math.cos(2 * math.pi * uniform(streams, arm))
-        return mean + self.noise_sd * noise
+        return normal(mean, self.noise_sd, streams, arm)
 
 
 @inlined
 def bell_or_coin(noise_sd: float, arm: int, mean: float, streams: Streams) -> float:
     """A reward with Gaussian noise or, if `noise_sd` is NaN, of 0 or 1."""
-    if math.isnan(noise_sd):
-        return Coins(False).pay(arm, mean, 0, 0, streams)
-    return Bells(noise_sd).pay(arm, mean, 0, 0, streams)
+    return coin(mean, streams, arm) if math.isnan(noise_sd) else normal(mean, noise_sd, streams, arm)
 
 
 @part

@@ -15,7 +15,7 @@ from armwise.models.sparse.model import SparseLinear
 from armwise.numerics.factor import dot
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats
-from armwise.problems.noise import Bells, bell_or_coin
+from armwise.problems.noise import bell_or_coin, normal
 from armwise.problems.problem import Problem, Streams, fixed
 from armwise.scenes.contexts import MOST_COLUMNS, Contexts
 from armwise.scenes.sparse_contexts import contexts_for
@@ -33,13 +33,13 @@ class Occasions(NamedTuple):
         fields = self.weights.shape[1] - 1
         for j in range(fields + 1):
             size = 1 / math.sqrt(fields + 1)
-            shared = Bells(size * self.shared_sd).pay(len(means), self.base if j == fields else 0.0, 0, 0, streams)
+            shared = normal(self.base if j == fields else 0.0, size * self.shared_sd, streams, len(means))
             for arm in range(len(means)):
-                self.weights[arm, j] = Bells(size * self.own_sd).pay(len(means), shared, 0, 0, streams)
+                self.weights[arm, j] = normal(shared, size * self.own_sd, streams, len(means))
 
     def stage(self, means: Floats, detail: Floats, streams: Streams) -> bool:
         for j in range(len(detail)):
-            detail[j] = Bells(1.0).pay(len(means), 0.0, 0, 0, streams)
+            detail[j] = normal(0.0, 1.0, streams, len(means))
         for arm in range(len(means)):
             mean = dot(detail, self.weights[arm]) + self.weights[arm, len(detail)]
             means[arm] = sigmoid(mean) if math.isnan(self.noise_sd) else mean

@@ -8,6 +8,7 @@ from armwise.errors import ArmwiseError
 from armwise.models.bounded import Bounded
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats, Ints, scalars
+from armwise.problems.noise import coin
 from armwise.problems.problem import Problem, Streams, fixed, numbers, uniform
 
 
@@ -29,7 +30,7 @@ class Sheet(NamedTuple):
             order[lap], order[k] = order[k], order[lap]
             self.shuffle.dealt += 1
         score = float(self.scores[arm, order[lap]])
-        return (1.0 if uniform(streams, arm) < score else 0.0) if self.noisy else score
+        return coin(score, streams, arm) if self.noisy else score
 
 
 def table(scores: Any, *, noisy: bool = False) -> Problem:

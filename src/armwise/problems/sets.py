@@ -16,7 +16,7 @@ from armwise.models.linear import Linear, Logistic
 from armwise.numerics.factor import dot
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats
-from armwise.problems.noise import Bells, bell_or_coin
+from armwise.problems.noise import bell_or_coin, normal
 from armwise.problems.problem import Problem, Streams, fixed, numbers
 from armwise.scenes.optimised import optimised
 
@@ -48,7 +48,7 @@ class Terrain(NamedTuple):
         return sigmoid(dot(self.theta, action)) if math.isnan(self.noise_sd) else dot(self.theta, action)
 
     def about(self, mean: float, sd: float, streams: Streams) -> float:
-        noise = Bells(sd).pay(0, 0.0, 0, 0, streams)
+        noise = normal(0.0, sd, streams, 0)
         return mean * math.exp(noise - sd * sd / 2) if self.lognormal else mean + noise
 
     def stage(self, means: Floats, detail: Floats, streams: Streams) -> bool:

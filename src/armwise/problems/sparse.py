@@ -13,7 +13,7 @@ from armwise.models.sparse.model import SparseLinear
 from armwise.numerics.factor import dot, fill, project
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Floats
-from armwise.problems.noise import Bells
+from armwise.problems.noise import normal
 from armwise.problems.problem import Problem, Streams, fixed, uniform
 
 MOST_ENTRIES = 50_000_000
@@ -46,7 +46,7 @@ class Needles(NamedTuple):
         return mean
 
     def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
-        return Bells(self.noise_sd).pay(arm, mean, 0, 0, streams)
+        return normal(mean, self.noise_sd, streams, arm)
 
 
 @kernel
@@ -54,7 +54,7 @@ def _draw_theta(theta: Floats, wanted: int, streams: Streams, own: int) -> None:
     fill(theta, 0.0)
     for j in range(len(theta)):
         if uniform(streams, own) * (len(theta) - j) < wanted:
-            theta[j], wanted = Bells(1.0).pay(own, 0.0, 0, 0, streams), wanted - 1
+            theta[j], wanted = normal(0.0, 1.0, streams, own), wanted - 1
     length = math.sqrt(dot(theta, theta))
     for j in range(len(theta)):
         theta[j] /= length
@@ -66,7 +66,7 @@ def _draw_rows(columns: Floats, correlation: float, streams: Streams, own: int) 
     for j in range(len(columns)):
         for arm in range(columns.shape[1]):
             mean, sd = (correlation * columns[j - 1, arm], fresh) if j > 0 else (0.0, 1.0)
-            columns[j, arm] = Bells(sd).pay(own, mean, 0, 0, streams)
+            columns[j, arm] = normal(mean, sd, streams, own)
 
 
 def correlated_actions(

@@ -9,7 +9,7 @@ from armwise.models.events import Positive
 from armwise.models.model import Model
 from armwise.numerics.parts import part
 from armwise.numerics.state import Floats
-from armwise.problems.noise import Bells, Coins, Events
+from armwise.problems.noise import Bells, Coins, Events, normal
 from armwise.problems.problem import Problem, Streams, World, fixed, uniform
 
 
@@ -23,7 +23,7 @@ class Scatter(NamedTuple):
 
     def pay(self, arm: int, mean: float, step: int, lap: int, streams: Streams) -> float:
         if math.isinf(self.high):
-            return Bells(self.sds[arm]).pay(arm, mean, step, lap, streams)
+            return normal(mean, self.sds[arm], streams, arm)
         end = self.high if uniform(streams, arm) * (self.high - self.low) < mean - self.low else self.low
         widest = math.sqrt((mean - self.low) * (self.high - mean))
         return end if self.sds[arm] >= widest else float(mean + (end - mean) * self.sds[arm] / widest)

@@ -10,7 +10,7 @@ from armwise.errors import ArmwiseError, real_number
 from armwise.goals.mdps.errors import share_apart
 from armwise.goals.mdps.mdp import Layout, read_layout, read_truth
 from armwise.goals.mdps.proof import FOR_ERRORS, new_audit
-from armwise.goals.mdps.puzzle import Control
+from armwise.goals.mdps.puzzle import Fitted
 from armwise.goals.own_arms import require_own
 from armwise.goals.question import Names, Question, Union, Wording
 from armwise.goals.source import Source, Words
@@ -92,11 +92,11 @@ class BestMDPPolicy(Question):
         fit(seen)
         return seen  # type: ignore[no-any-return]
 
-    def puzzle(self, model: Model, names: Names) -> Control:
+    def puzzle(self, model: Model, names: Names) -> Fitted:
         require_own(self.arms, names, "pairs of state and action")
         if tuple(names) != self.arms:
             raise ArmwiseError("The pairs of state and action must be in the order of the goal's. Pass goal.arms.")
-        return Control(new_audit(self.process(model)), share_apart(len(names), self.delta))
+        return Fitted(new_audit(self.process(model)), share_apart(len(names), self.delta))
 
     def union(self, model: Model, names: Names) -> Union:
         return Union(1 / FOR_ERRORS if self.epsilon else 1.0)

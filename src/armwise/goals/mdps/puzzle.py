@@ -13,7 +13,7 @@ from armwise.numerics.state import Flags, Floats
 
 
 @part
-class Control(NamedTuple):
+class Fitted(NamedTuple):
     """The answer is always the fitted policy."""
 
     audit: Audit
