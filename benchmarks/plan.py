@@ -59,6 +59,20 @@ def fresh():
         yield {"problems": name, **judged(within, scaled), "median ÷ real median": mean(ratios, 2)}
 
 
+def sets(problems=2, runs=5):
+    """Questions whose answer is a set, on 1,000 arms: the forecast median over that of fresh runs, for each problem."""
+    rng = np.random.default_rng(SEED)
+    for goal in (aw.Top(10, epsilon=0.03), aw.BetterThan(0, epsilon=0.08), aw.Above(0.55, epsilon=0.08)):
+        ratios = {1: [], 3: []}
+        for k in range(problems):
+            means = rng.beta(4, 6, 1000)
+            real = aw.simulate(aw.problems.bernoulli(means), goal=goal, runs=runs, seed=100 + k)["auto"].samples
+            for seconds, found in ratios.items():
+                found.append(aw.plan(means, goal=goal, model=COINS, seconds=seconds).samples.median / np.median(real))
+        cells = {f"in {seconds} s": ", ".join(f"{ratio:.2f}" for ratio in found) for seconds, found in ratios.items()}
+        yield {"goal": type(goal).__name__} | cells
+
+
 def judged(within, scaled):
     median, ninety = np.transpose(within)
     extrapolated = f"{sum(scaled)} of {len(scaled)}"
@@ -90,6 +104,6 @@ def running(experiments=150):
 
 
 if __name__ == "__main__":
-    for section in (oracles, scaling, fresh, running):
+    for section in (oracles, scaling, fresh, sets, running):
         if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
             show(section.__name__, section())

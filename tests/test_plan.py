@@ -11,6 +11,11 @@ from scipy import stats
 
 import armwise as aw
 from armwise.cli import main
+from armwise.jobs.planning.bound import Solver, bound_of
+from armwise.jobs.planning.case import case_of
+from armwise.jobs.planning.miniature import miniature
+from armwise.jobs.planning.runs import Rehearsal
+from armwise.numerics import compilation
 
 COINS = {"model": aw.Bernoulli()}
 
@@ -213,3 +218,28 @@ def test_the_command_forecasts_a_stored_experiment(capsys, tmp_path):
     played(aw.Experiment([0, 1], **COINS, storage=tmp_path / "runs.db", name="x", seed=0), [0.5, 0.5], 100)
     code, out, _ = run(capsys, f"--storage {tmp_path / 'runs.db'} --name x --seconds 0.1")
     assert (code, out.startswith("After 100 samples, expect about")) == (0, True)
+
+
+def test_a_few_slow_runs_on_many_arms_set_the_scale(plain, monkeypatch):
+    lengths = iter([(90_000, True), (70_000, True), (80_000, True), (5, False)])
+    monkeypatch.setattr(Rehearsal, "run", lambda *_: next(lengths))
+    plan = aw.plan([0.9] * 20 + [0.1] * 20, goal=aw.Above(0.5), **COINS)
+    assert plan.samples.median == pytest.approx(80_000, rel=0.01)
+    assert "only 3 runs" in plan.method
+
+
+def test_a_miniature_of_a_set_question_needs_as_much_evidence_for_each_comparison(plain):
+    case = case_of([0.5, *[0.3, 0.7] * 20], aw.BetterThan(0), aw.Bernoulli(), "auto")
+    small = miniature(case, bound_of(case), math.inf, 11)[0].definition.setup
+    assert small.arms < 15
+    assert (small.arms - 1) / small.goal.delta == pytest.approx(40 / 0.05)
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_the_solver_is_compiled_before_a_forecast_starts_its_clock(plain, monkeypatch, running):
+    truth = played(aw.Experiment(range(2), **COINS, seed=0), [0.4, 0.6], 30) if running else [0.0, 1.0]
+    plan, waits, build = aw.plan(truth, seconds=0.05), [], Solver.__init__
+    monkeypatch.setattr(compilation, "_patience", 0.5)
+    monkeypatch.setattr(Solver, "__init__", lambda *given: waits.append(compilation.patient()) or build(*given))
+    assert plan.samples.median > 0
+    assert waits == [False] * max(len(waits), 1)

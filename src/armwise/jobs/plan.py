@@ -8,12 +8,13 @@ from armwise.errors import ArmwiseError, real_number
 from armwise.experiment.experiment import Experiment
 from armwise.experiment.seeds import Seeds
 from armwise.jobs.planning.bound import bound_of, fixed_size
-from armwise.jobs.planning.case import Case, case_of, case_so_far
+from armwise.jobs.planning.case import Case, case_of
 from armwise.jobs.planning.contexts import over_contexts
 from armwise.jobs.planning.forecast import from_the_start
 from armwise.jobs.planning.running import what_is_left
 from armwise.jobs.planning.runs import Effort
-from armwise.results.plan import Plan
+from armwise.jobs.planning.so_far import case_so_far
+from armwise.results.plan import Plan, Workings
 from armwise.results.wording import counted
 from armwise.scenes.segments import Segments
 
@@ -67,12 +68,15 @@ def plan(
         per_day=per_day,
         so_far=case.so_far,
         notes=(*_notes(case, bound.several), *case.notes),
-        _question=question,
-        _names=setup.names,
-        _chosen=[setup.names[arm] for arm in ranked],
-        _values=setup.model.scale(question.minimize).reward(case.seen.average),
-        _sharp=not (case.steadier or question.rough),
-        _forecast=functools.partial(from_the_start if case.so_far is None else what_is_left, case, bound, effort),
+        _workings=Workings(
+            question,
+            setup.names,
+            chosen=[setup.names[arm] for arm in ranked],
+            values=setup.model.scale(question.minimize).reward(case.seen.average),
+            shares=bound.weights,
+            sharp=not (case.steadier or question.rough),
+            simulate=functools.partial(from_the_start if case.so_far is None else what_is_left, case, bound, effort),
+        ),
     )
 
 

@@ -27,6 +27,24 @@ class Span(NamedTuple):
 class Forecast(NamedTuple):
     samples: Floats  # of each run
     method: str
+    runs: int = 0  # that were really made, if `samples` are of a walk that was fitted to them
+
+
+@dataclass(frozen=True, eq=False)
+class Workings:
+    """What a plan's text and table need besides its public fields."""
+
+    question: Question
+    names: Sequence[Hashable]
+    chosen: list[Any]
+    values: Floats
+    shares: Floats
+    sharp: bool  # the lower bound is for these very rewards
+    simulate: Callable[[], Forecast]
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return self.simulate()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,45 +72,33 @@ class Plan:
     per_day: float | None
     so_far: int | None
     notes: tuple[str, ...]
-    _question: Question = field(kw_only=True)
-    _names: Sequence[Hashable] = field(kw_only=True)
-    _chosen: list[Any] = field(kw_only=True)
-    _values: Floats = field(kw_only=True)
-    _sharp: bool = field(kw_only=True)  # the lower bound is for these very rewards
-    _forecast: Callable[[], Forecast] = field(kw_only=True)
-
-    @cached_property
-    def _runs(self) -> Forecast:
-        return self._forecast()
+    _workings: Workings = field(kw_only=True)
 
     @property
     def samples(self) -> Span:
         """What armwise will need. It is simulated when first read."""
-        return Span(*np.ceil(np.quantile(self._runs.samples, [0.5, 0.9], method="inverted_cdf")).tolist())
+        samples = self._workings.forecast.samples
+        return Span(*np.ceil(np.quantile(samples, [0.5, 0.9], method="inverted_cdf")).tolist())
 
     @property
     def days(self) -> Span | None:
         """The same at `per_day`, if that was given. From the start, it is at least the goal's `min_duration`."""
         if self.per_day is None:
             return None
-        least = (self._question.min_duration or 0.0) / 86_400 if self.so_far is None else 0.0
+        least = (self._workings.question.min_duration or 0.0) / 86_400 if self.so_far is None else 0.0
         return Span(*(max(samples / self.per_day, least) for samples in self.samples))
 
     @property
     def method(self) -> str:
         """How `samples` was found, in a sentence."""
-        return plan_text.method(self._runs.method, len(self._runs.samples), self.samples.p90 == math.inf)
+        return plan_text.method(self._workings.forecast, self.samples.p90 == math.inf)
 
     def table(self) -> "pd.DataFrame":
         """A row for each arm: the value that the question ranks it by, which is usually its mean, and its share."""
         import pandas as pd
 
-        index = pd.Index(list(self._names), name="arm", tupleize_cols=False)
-        return pd.DataFrame({"value": self._values, "share": self._shares}, index=index)
-
-    @property
-    def _shares(self) -> Floats:
-        return np.array(list(self.weights.values()) if isinstance(self.weights, dict) else self.weights)
+        index = pd.Index(list(self._workings.names), name="arm", tupleize_cols=False)
+        return pd.DataFrame({"value": self._workings.values, "share": self._workings.shares}, index=index)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as values that JSON can hold. A number that is infinite is None."""
@@ -103,7 +109,7 @@ class Plan:
         return {name: plain(value) for name, value in (public | {"weights": weights} | forecast).items()}
 
     def __repr__(self) -> str:
-        return plan_text.text(self)
+        return plan_text.text(self, self._workings)
 
     def _repr_html_(self) -> str:
-        return plan_text.html(self)
+        return plan_text.html(self, self._workings)

@@ -62,7 +62,8 @@ def _rebuilt(case: Case, bound: Bound, kept: Ints, speedup: float, rare: float) 
     if not model.bounded and low == 0:
         moved = np.maximum(moved, min(home / 100, float(means.min())))
     share = question.union(model, names).sets / question.union(model, setup.names).sets
-    share **= 1.0 if case.definition.policy.design == "free" else 0.5  # bets pay no union, only the unluckiest rival
+    if question.single and case.definition.policy.design != "free":
+        share **= 0.5  # bets on one arm pay no union, only the unluckiest rival
     goal = question.rescaled(home - stretch * centre, stretch)
     goal = dataclasses.replace(goal, delta=max(question.delta * share, 1e-300)) if share > 0 else goal
     return case_of(dict(zip(names, _entries(case, kept, moved), strict=True)), goal, model, case.definition.policy)

@@ -12,6 +12,7 @@ from armwise.jobs.planning.forecast import lengths
 from armwise.jobs.planning.runs import Effort, Rehearsal
 from armwise.jobs.planning.walk import DRIFT, from_nothing, growth, passage, usual_level
 from armwise.models.belief import Belief
+from armwise.numerics.patience import hurry
 from armwise.numerics.state import Floats
 from armwise.problems.supposed import supposed
 from armwise.results.plan import Forecast
@@ -23,6 +24,7 @@ _PATIENCE = 3  # a run may take so many times its even share of the effort that 
 def what_is_left(case: Case, bound: Bound, effort: Effort) -> Forecast:
     if case.decided:
         return Forecast(np.zeros(1), "decided")
+    hurry()  # so that the solver compiles now, and not in the time that the runs have
     solver = Solver(case.definition.setup.puzzle(), case.seen, 1e-3)
     left, method = _by_formula(case, bound, solver, effort) if case.state is None else _played_on(case, solver, effort)
     setup = case.definition.setup
@@ -91,7 +93,7 @@ def _beyond(case: Case, solver: Solver, effort: Effort, truths: Any, *columns: A
     fresh = dataclasses.replace(case, seen=truth._replace(squares=_squares(case, truth)), so_far=None, state=None)
     means = np.clip(setup.model.scale(setup.goal.minimize).reward(truth.average), *setup.model.limits)
     fresh = dataclasses.replace(fresh, problem=supposed(setup.model, means, fresh.sds))
-    samples, level, _ = lengths(fresh, Bound(chosen, weights, time[middle], time[middle]), effort)
+    samples, level, *_ = lengths(fresh, Bound(chosen, weights, time[middle], time[middle]), effort)
     # Steadier rewards, or a policy's waste, make a unit of the walk's time worth other than T* samples.
     usual = float(usual_level(case.definition, time[middle]))
     gain = usual / level if case.steadier and level > 0 else 1.0

@@ -9,9 +9,9 @@ import numpy as np
 
 from armwise.experiment.definition import Definition
 from armwise.experiment.seeds import Seeds
-from armwise.jobs.simulating.series import Player, Series
+from armwise.jobs.simulating.player import Player
 from armwise.jobs.simulating.trials import Timing
-from armwise.numerics.state import Floats, Words
+from armwise.numerics.state import Floats, Words, integers
 from armwise.problems.problem import Problem
 
 
@@ -34,8 +34,8 @@ class Rehearsal:
     def __init__(self, problem: Problem, definition: Definition, effort: Effort, state: Words | None = None) -> None:
         goal = dataclasses.replace(definition.setup.question, min_duration=None)
         definition = dataclasses.replace(definition, setup=dataclasses.replace(definition.setup, goal=goal))
-        series = Series(problem, definition, Timing(2**60, 1, 0, 0), effort.seeds, 1)
-        self._player, self._outcome, self._curve = Player(series), series.outcomes, series.curves
+        self._player = Player(problem, definition, Timing(2**60, 1, 0, 0), effort.seeds, integers(0))
+        self._outcome, self._curve = integers((1, 3)), np.zeros((1, 0))
         self.engine, self.luck = self._player.engine, effort.seeds.world(0)
         if state is not None:
             self._player.start[:] = self._player.state[:] = state

@@ -1,9 +1,7 @@
 """All of one policy's runs, shared among threads or the workers of an executor."""
 
 import queue
-import time
 from concurrent.futures import Executor, as_completed
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,19 +11,15 @@ from armwise.errors import require_room
 from armwise.experiment.definition import Definition
 from armwise.experiment.seeds import Seeds
 from armwise.jobs.executors import submit
-from armwise.jobs.simulating.trials import Bench, Place, Timing, run_trials
-from armwise.numerics.compilation import boxed, compiled
-from armwise.numerics.patience import hurry
-from armwise.numerics.state import Floats, Ints, integers, packed, scalars
-from armwise.problems.drift import new_tide
-from armwise.problems.featured import shown
-from armwise.problems.problem import Given, Problem, Stagehand, Truth
+from armwise.jobs.simulating.player import Player
+from armwise.jobs.simulating.trials import Timing
+from armwise.numerics.state import Floats, Ints, integers
+from armwise.problems.problem import Problem
 from armwise.results.runs import Earnings, Runs, Verdicts
 
 _SLICES = 32  # runs are seeded in slices, so that results do not depend on how many threads share them
 _LARGEST_SLICE = 64
 _TASKS = 1024  # at most, for an executor
-_BREATH = 0.05  # seconds in compiled code, which cannot hear Ctrl-C, before it should return
 
 
 class Series:
@@ -34,8 +28,7 @@ class Series:
         problem = problem if problem.reservoir is None else problem.reservoir.seated(definition.setup.arms)
         self.problem, self.timing, self.seeds = problem, timing, seeds
         self.runs, self.size = runs, min(-(-runs // _SLICES), _LARGEST_SLICE)
-        self.setup = replace(definition.setup, simulated=True)
-        self.definition = replace(definition, setup=self.setup)
+        self.definition, self.setup = definition, definition.setup
         self.marks = _marks(timing.budget) if self.setup.earns else integers(0)
         width, scene = 3 if self.setup.goal.single else 3 + problem.arms, self.setup.scene
         require_room("The results of these runs", (runs, width + len(self.marks)), "Lower runs.")
@@ -66,7 +59,8 @@ class Series:
 
     def _play_here(self, wanted: range, n_jobs: int) -> None:
         slices: queue.SimpleQueue[int] = queue.SimpleQueue()
-        players = [Player(self) for _ in range(min(n_jobs if self.setup.compiles else 1, len(wanted)))]
+        threads = min(n_jobs if self.setup.compiles else 1, len(wanted))
+        players = [Player(self.problem, self.definition, self.timing, self.seeds, self.marks) for _ in range(threads)]
         self._done = [0.0] * len(players)
         for k in (*wanted, *[-1] * len(players)):
             slices.put(k)
@@ -89,7 +83,7 @@ class Series:
             for task in tasks:
                 task.cancel()
 
-    def _work(self, player: "Player", seat: int, slices: "queue.SimpleQueue[int]") -> None:
+    def _work(self, player: Player, seat: int, slices: "queue.SimpleQueue[int]") -> None:
         finished, arms = 0, self.problem.arms
         with np.errstate(over="ignore"):  # uncompiled, the streams' arithmetic warns that it wraps round
             while not self.stopped and (k := slices.get()) >= 0:
@@ -125,58 +119,6 @@ def _task(recipe: tuple[Any, ...], slices: range, n_jobs: int) -> tuple[slice, l
     series._play_here(slices, n_jobs)
     rows = slice(slices.start * series.size, slices.stop * series.size)
     return rows, [table[rows] for table in (series.curves, series.outcomes, series.correct)]
-
-
-class Player:
-    """One thread's bench."""
-
-    def __init__(self, series: Series) -> None:
-        problem, timing, goal = series.problem, series.timing, series.setup.goal
-        rng, ledger = series.seeds.policy(), series.definition.ledger(timing.most_waiting)
-        world, world_state = packed(problem.world())
-        featured = problem.featured and series.setup.model.featured
-        definition = series.definition.on(shown(world)) if featured else series.definition
-        engine, state = definition.engine(ledger, rng)
-        series.setup.scene.brief(engine.knowledge)
-        self.place, self._now = scalars(Place), engine.board.now
-        bench = Bench(
-            engine,
-            world,
-            truth=world if isinstance(world, Truth) else Given(),
-            hand=world if isinstance(world, Stagehand) else Given(),
-            tide=problem.tide or new_tide(None, problem.arms),
-            timing=timing,
-            prompt=timing.prompt,
-            sign=-1.0 if goal.minimize else 1.0,
-            discount=getattr(goal, "discount", None) or 1.0,
-            marks=np.append(series.marks, -1),
-            held=np.zeros(len(ledger.arm)),
-            high=np.zeros(len(ledger.arm), bool),
-            place=self.place,
-            states=(state, world_state),
-            starts=(state.copy(), world_state.copy()),
-        )
-        hurry()
-        self._box, floats = boxed(bench, series.setup.compiles), np.zeros((1, 1))
-        examples = floats, floats.astype(np.uint64), series.outcomes, floats
-        self._run = compiled(run_trials, self._box, *examples, 0, nogil=True)
-        self.engine, self.state, self.start = engine, state, bench.starts[0]
-        self._generator: Any = rng.bit_generator
-        self._first_state = self._generator.state
-        self._asks, self._length = 16, timing.budget if series.setup.earns else np.inf
-
-    def begin(self, k: int) -> None:
-        self._generator.state = self._first_state
-        self._generator.advance(k * 0x9E3779B97F4A7C15F39CC0605CEDC835)  # the step of NumPy's own `jumped`
-        self.place.run = 0
-
-    def advance(self, *arrays: Any, most: int = 2**60) -> float:
-        """Play for about a breath, and say how many of the slice's runs are done."""
-        start, asks = time.perf_counter(), min(self._asks, most)
-        asked = asks - self._run(self._box, *arrays, asks)  # type: ignore[call-arg]
-        pace = max(asked, 1) / max(time.perf_counter() - start, 1e-6)
-        self._asks = int(min(pace * _BREATH, 8 * self._asks)) + 1
-        return float(self.place.run + self.place.begun * self._now.asked / self._length)
 
 
 def _marks(length: int) -> Ints:
