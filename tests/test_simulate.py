@@ -148,6 +148,8 @@ def test_a_summary_has_a_row_for_each_label(plain):
         (lambda: aw.simulate(EASY, model=aw.Bounded(0, 0.5)), "from 0 to 0.5"),
         (lambda: aw.simulate(gaussian([0, 1]), model=aw.Bounded()), "have no bounds"),
         (lambda: bernoulli(), "either means"),
+        (lambda: bernoulli(10), "use arms="),
+        (lambda: aw.simulate(EASY, policies=aw.policies.Rounds), "is a class"),
         (lambda: bernoulli([0.5]), "At least two"),
         (lambda: bernoulli([0.5, 1.5]), "between 0 and 1"),
         (lambda: bernoulli(arms=2, drift=Drift([0.1], 5)), "drift must be"),
@@ -167,3 +169,19 @@ def test_bad_input_is_named(call, message):
 def test_a_minimum_duration_is_refused():
     with pytest.raises(aw.ArmwiseError, match="no clock"):
         aw.simulate(EASY, goal=aw.Best(min_duration="7d"))
+
+
+def test_the_table_of_runs_lists_the_arms_of_an_answer_that_is_a_set(plain, tmp_path):
+    study = aw.simulate(bernoulli([1, 0, 1]), goal=aw.Top(2), policies="uniform", runs=2, seed=0)
+    assert study.table().answer.tolist() == [[0, 2], [0, 2]]
+    study.to_csv(tmp_path / "runs.csv", "runs")
+    assert '"[0, 2]"' in (tmp_path / "runs.csv").read_text("utf-8")
+
+
+def test_policies_that_share_a_name_are_labelled_by_their_settings(plain):
+    timid, bold = aw.policies.EpsilonGreedy(0.1), aw.policies.EpsilonGreedy(0.9)
+    study = aw.simulate(EASY, goal=aw.Earn(5), policies=[timid, bold, "ucb1"], runs=1, seed=0)
+    assert list(study) == [repr(timid), repr(bold), "ucb1"]
+    assert "UCB1" not in study
+    with pytest.raises(aw.ArmwiseError, match=r"^There is no policy 'UCB1'.*'ucb1'"):
+        study["UCB1"]

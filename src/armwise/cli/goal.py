@@ -39,9 +39,7 @@ def make_goal(text: str | None, settings: list[str] | None, arms: Iterable[Any] 
     if label is None:
         raise ArmwiseError(f"There is no goal called {name!r:.80}. Give --goal one of: {', '.join(sorted(goals))}.")
     fields = {field.name: field for field in dataclasses.fields(KINDS["goal"][label]) if field.init}
-    needed = [
-        setting for setting, field in fields.items() if field.default is field.default_factory
-    ]  # both are MISSING
+    needed = [key for key, field in fields.items() if field.default is field.default_factory is dataclasses.MISSING]
     if colon and not needed:
         raise ArmwiseError(f"The goal {name} takes no value after a colon. Give --goal {name}.")
     values = given(**options)

@@ -57,6 +57,9 @@ def simulate(
     policy: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Policies (default auto). The first is the baseline.")
     ] = None,
+    evidence: Annotated[
+        str | None, Option(metavar="NAME", help="To reproduce a paper, stop by heuristic or garivier-kaufmann.")
+    ] = None,
     runs: Annotated[int, Option(metavar="N", help="Runs of each policy.")] = 1000,
     budget: Annotated[int | None, Option(metavar="N", help="The most asks in a run.")] = None,
     batch: Annotated[int, Option(metavar="N", help="Rewards arrive together, after every so many asks.")] = 1,
@@ -123,7 +126,7 @@ def simulate(
         goal=aim,
         model=model and options.make_model(model, aim),
         policies=[options.make_policy(text) for texts in policy or ["auto"] for text in _listed(texts)],
-        **given(runs=runs, budget=budget, batch=batch, delay=delay, seed=seed, n_jobs=jobs),
+        **given(runs=runs, budget=budget, batch=batch, delay=delay, evidence=evidence, seed=seed, n_jobs=jobs),
     )
     show(study, as_json=as_json)
     for rows, path in tables.items():

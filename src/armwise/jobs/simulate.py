@@ -1,7 +1,9 @@
 """Compare policies on a problem whose answer is known."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from armwise.errors import ArmwiseError, at_most, whole_number
@@ -143,13 +145,19 @@ def _name(policy: Any) -> str:
     return str(getattr(policy, "name", type(policy).__name__ if isinstance(policy, Policy) else policy))
 
 
+def _label(policy: Any, shared: bool) -> str:
+    """Policies that share a name go by their settings, if they have any."""
+    return repr(policy) if shared and is_dataclass(policy) and fields(policy) else _name(policy)
+
+
 def _labelled(policies: Any) -> dict[str, Any]:
     if isinstance(policies, Mapping):
         labelled = dict(policies)
     else:
         several = isinstance(policies, Iterable) and not isinstance(policies, str)
         listed = at_most("policies", policies, MOST_POLICIES) if several else [policies]
-        labelled = {_name(policy): policy for policy in listed}
+        names = Counter(map(_name, listed))
+        labelled = {_label(policy, names[_name(policy)] > 1): policy for policy in listed}
         if len(labelled) < len(listed):
             raise ArmwiseError("Two policies have the same name. Label them: policies={'label': policy, ...}.")
     if not labelled:

@@ -31,7 +31,7 @@ def resolve(policy: object, setup: Setup) -> Strategy:
     if isinstance(policy, str) and policy == "auto":
         return _auto(setup)
     strategy = POLICIES[policy]() if isinstance(policy, str) and policy in POLICIES else policy
-    if isinstance(policy, type) and issubclass(policy, Policy):
+    if isinstance(policy, type) and issubclass(policy, Policy | Strategy):
         raise ArmwiseError(f"{policy.__name__} is a class. Pass an object of it: {policy.__name__}().")
     strategy = Own(policy) if isinstance(policy, Policy) else strategy
     if not isinstance(strategy, Strategy):

@@ -1,7 +1,7 @@
 """The true means of independent arms: given, or drawn for each run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +49,9 @@ def source_of_means(
 ) -> tuple[int, Callable[[np.random.Generator, int], Floats]]:
     if (means is None) == (arms is None):
         raise ArmwiseError("Give a problem either means=[...] or arms=, the number of means to draw for each run.")
+    if isinstance(means, int | Mapping):
+        remedy = "To draw so many for each run, use arms=" if isinstance(means, int) else "Arms are numbered from 0"
+        raise ArmwiseError(f"means must be a list of numbers, not {means!r:.80}. {remedy}.")
     if means is not None:
         return len(known := kind.checked(numbers("means", means, 1), "means holds")), fixed(known)
     count = whole_number("arms", arms, least=2, most=MOST_ARMS)

@@ -78,7 +78,7 @@ class Reservoir(NamedTuple):
         return self.quantile(goal.fraction if goal.of_pool else self.regret_from or 0.05, goal.minimize)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Problem:
     """A made-up world for `simulate` and `plan`. The functions of `aw.problems` make them."""
 
@@ -103,6 +103,10 @@ class Problem:
     truth: Any = None  # what a question's `supposing` is given, if the means do not say all
     laws: Sequence[Any] | None = None  # each arm's `Atoms`, if they are fixed and listed
     reservoir: Reservoir | None = None
+
+    def __repr__(self) -> str:
+        arms = f" with {self.arms:,} arms" if self.scene is None else ""  # a scene's may only stand in for them
+        return f"<Problem{arms} for {self.model}>"
 
     def under(self, model: Model) -> "Problem":
         """The problem as `model` sees it, if it suits."""

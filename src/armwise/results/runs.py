@@ -27,6 +27,10 @@ class Runs:
     def cost(self) -> Any:
         return getattr(self, self.columns[0])
 
+    def table(self) -> dict[str, Any]:
+        """Columns with a cell for each run."""
+        return {name: getattr(self, name) for name in self.columns}
+
     def figures(self) -> dict[str, Any]:
         """A row of the summary."""
         mean = {"runs": len(self.cost), self.columns[0]: self.cost.mean(), "standard_error": standard_error(self.cost)}
@@ -47,6 +51,11 @@ class Verdicts(Runs):
     def wrong(self) -> Flags:
         """The runs that decided and were mistaken. The guarantee is about these."""
         return self.decided & ~self.correct
+
+    def table(self) -> dict[str, Any]:
+        if self.answer.ndim == 1:
+            return super().table()
+        return super().table() | {"answer": [np.flatnonzero(flags).tolist() for flags in self.answer]}
 
     def figures(self) -> dict[str, Any]:
         return super().figures() | {"undecided": 1 - self.decided.mean(), "wrong": self.wrong.mean()}

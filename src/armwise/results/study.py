@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 File = str | os.PathLike[str]
 
 
+class UnknownLabelError(ArmwiseError, KeyError):
+    __str__ = Exception.__str__  # a KeyError would quote its message
+
+
 class Theory(NamedTuple):
     """What is known of regret after t rounds. Each is None where its assumptions do not hold."""
 
@@ -44,6 +48,8 @@ class Study(Mapping[str, Runs]):
         self.earns = all(isinstance(one, Earnings) for one in runs.values())
 
     def __getitem__(self, label: str) -> Runs:
+        if label not in self._runs:
+            raise UnknownLabelError(f"There is no policy {label!r:.80}. The labels are {', '.join(map(repr, self))}.")
         return self._runs[label]
 
     def __iter__(self) -> Iterator[str]:
@@ -84,10 +90,7 @@ class Study(Mapping[str, Runs]):
 
     def table(self) -> "pd.DataFrame":
         """A row for each run of each policy. Runs with the same number met the same luck."""
-        return self._stacked(
-            {"run": np.arange(len(runs.cost))} | {name: getattr(runs, name) for name in runs.columns}
-            for runs in self.values()
-        )
+        return self._stacked({"run": np.arange(len(runs.cost))} | runs.table() for runs in self.values())
 
     def to_csv(self, path: File, rows: str = "summary") -> None:
         """Write the "summary", the "curves" or the "runs". A label that looks like a formula gets an apostrophe."""
