@@ -15,7 +15,7 @@ from armwise.jobs.planning.bound import Solver, bound_of
 from armwise.jobs.planning.case import case_of
 from armwise.jobs.planning.miniature import miniature
 from armwise.jobs.planning.runs import Rehearsal
-from armwise.numerics import compilation
+from armwise.numerics import patience
 
 COINS = {"model": aw.Bernoulli()}
 
@@ -239,7 +239,7 @@ def test_a_miniature_of_a_set_question_needs_as_much_evidence_for_each_compariso
 def test_the_solver_is_compiled_before_a_forecast_starts_its_clock(plain, monkeypatch, running):
     truth = played(aw.Experiment(range(2), **COINS, seed=0), [0.4, 0.6], 30) if running else [0.0, 1.0]
     plan, waits, build = aw.plan(truth, seconds=0.05), [], Solver.__init__
-    monkeypatch.setattr(compilation, "_patience", 0.5)
-    monkeypatch.setattr(Solver, "__init__", lambda *given: waits.append(compilation.patient()) or build(*given))
+    monkeypatch.setattr(patience, "_seconds", 0.5)
+    monkeypatch.setattr(Solver, "__init__", lambda *given: waits.append(patience.patient()) or build(*given))
     assert plan.samples.median > 0
     assert waits == [False] * max(len(waits), 1)
