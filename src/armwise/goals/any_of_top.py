@@ -57,6 +57,10 @@ class AnyOfTop(Question):
         object.__setattr__(self, "k", whole_number("k", self.k))
         object.__setattr__(self, "m", whole_number("m", self.m, least=self.k))
 
+    @property
+    def places(self) -> int:
+        return self.k
+
     def puzzle(self, model: Model, names: Names) -> Duels:
         if self.m >= (arms := len(names)):
             raise ArmwiseError(f"Each of {arms:,} arms is among the best {self.m:,}. Lower m.")

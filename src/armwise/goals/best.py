@@ -25,6 +25,10 @@ class Best(Question):
     single = linear = True
     designs = ("allocations", "rounds", "free")
 
+    @property
+    def places(self) -> int:
+        return 1
+
     def puzzle(self, model: Model, names: Names) -> Puzzle:
         return cut(1, self.size(model, self.epsilon), len(names))
 

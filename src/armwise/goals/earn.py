@@ -29,6 +29,7 @@ class Earn:
     of_pool: ClassVar[bool] = False
     separate: ClassVar[bool] = False
     spares: ClassVar[bool] = False
+    places: ClassVar[int] = 0
     arms: ClassVar[tuple[()]] = ()
     segments: ClassVar[tuple[()]] = ()
     next_states: ClassVar[tuple[()]] = ()

@@ -107,6 +107,11 @@ class Question(ABC):
         """If an outcome is a reward and one of these, and not a reward alone."""
         return ()
 
+    @property
+    def places(self) -> int:
+        """How many arms it names, if they are those with the highest means. Otherwise 0."""
+        return 0
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "delta", real_number("delta", self.delta, above=0, below=1))
         object.__setattr__(self, "epsilon", real_number("epsilon", self.epsilon, least=0))

@@ -107,6 +107,10 @@ class Top(Question):
         super().__post_init__()
         object.__setattr__(self, "k", whole_number("k", self.k))
 
+    @property
+    def places(self) -> int:
+        return self.k
+
     def puzzle(self, model: Model, names: Names) -> Duels:
         if self.k >= len(names):
             raise ArmwiseError(f"Top({self.k}) needs more than {self.k:,} arms, and there are {len(names):,}. Lower k.")

@@ -116,6 +116,10 @@ class TopFraction(Question):
         settings |= {"delta": self.delta - self.miss(slots, size), "min_duration": self.min_duration}
         return Best(**settings) if self.single else Top(self.k, **settings)
 
+    @property
+    def places(self) -> int:
+        return self.k
+
     def puzzle(self, model: Model, names: Names) -> Puzzle:
         return cut(self.k, self.size(model, self.epsilon), len(names))
 

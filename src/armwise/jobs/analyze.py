@@ -12,7 +12,6 @@ from armwise.goals.best import Best
 from armwise.goals.better_than import BetterThan
 from armwise.goals.question import Question
 from armwise.goals.tails.best_cvar import BestCVaR
-from armwise.goals.top import Top
 from armwise.models.model import Model
 from armwise.results.analysis import Analysis
 from armwise.tables.export import read_export
@@ -89,10 +88,10 @@ def analyze(
     if len(outcomes.arms) < 2:
         raise ArmwiseError(f"There is only one arm, {listing(outcomes.arms)}. Check the arm column.")
     goal.check(tail_model or outcomes.metrics[0].model)
-    if isinstance(goal, Top) and (pairs := goal.k * (len(outcomes.arms) - goal.k)) > MOST_PAIRS:
+    if goal.places > 1 and (pairs := goal.places * (len(outcomes.arms) - goal.places)) > MOST_PAIRS:
         raise ArmwiseError(
-            f"Top({goal.k}) of {len(outcomes.arms):,} arms compares {pairs:,} pairs, and the limit is {MOST_PAIRS:,}. "
-            "Lower k, or ask which arms are Above a threshold."
+            f"Naming {goal.places:,} of {len(outcomes.arms):,} arms compares {pairs:,} pairs, and the limit is "
+            f"{MOST_PAIRS:,}. Lower k, or ask which arms are Above a threshold."
         )
     if isinstance(goal, BetterThan):
         if control is not None and str(control) != str(goal.control):

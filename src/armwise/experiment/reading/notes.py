@@ -6,11 +6,7 @@ from armwise.durations import spoken
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.reading.reversals import Reversals
-from armwise.goals.any_of_top import AnyOfTop
-from armwise.goals.best import Best
 from armwise.goals.better_than import BetterThan
-from armwise.goals.top import Top
-from armwise.goals.top_fraction import TopFraction
 from armwise.log import SPLIT
 from armwise.models.real import Real
 from armwise.results.pages.ranking import Ranking
@@ -105,7 +101,7 @@ def _deciding_pair(ranking: Ranking) -> tuple[list[int], str]:
     if isinstance(goal, BetterThan):
         control = goal.place(ranking.setup.names)
         return [int(order[order != control][0]), control], "The control and the leading other arm"
-    k = 1 if isinstance(goal, Best) else goal.k if isinstance(goal, Top | AnyOfTop | TopFraction) else len(order)
+    k = goal.places or len(order)
     rows = f"{ranking.heading}s"
     return order[k - 1 : k + 1].tolist(), f"The two leading {rows}" if k == 1 else f"The {rows} on each side of the cut"
 
