@@ -80,5 +80,5 @@ class Standing:
         core.engine.detail[:], core.engine.board.eligible[:] = detail, eligible
         k = min(k, int(eligible.sum()))
         for _ in range(draws):
-            counts[np.arange(k), self._dealer.deal(k)[0]] += 1
+            counts[np.arange(k), self._dealer.draw(k)] += 1
         return counts / draws

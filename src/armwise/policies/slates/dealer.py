@@ -87,6 +87,11 @@ class Dealer:
         self._rehearse = compiled(_rehearse, self._box, integers(1), integers(1), np.zeros(1))
         self._share = compiled(_share, self._box)
 
+    def draw(self, k: int) -> Ints:
+        """A slate alone, since its chances cost far more."""
+        self._deal(self._box, slate := integers(k))
+        return slate
+
     def deal(self, k: int) -> tuple[Ints, Floats]:
         """`k` distinct arms in order, and the chance that each had of its position."""
         slate, chances = integers(k), np.zeros(k)
