@@ -9,10 +9,11 @@ from armwise.models.independent.laws import BetaLaw
 from armwise.policies.earning.batching import rounded
 
 
-def test_rounding_drops_little():
+def test_rounding_is_slight_and_unbiased():
+    assert np.mean([rounded(waiting, 3000) for waiting in range(1024)]) == 511.5
     for waiting in (0, 1, 2, 3, 7, 100, 999, 10**6):
         for whole in (waiting, waiting + 127, 64 * waiting + 5, 1e9):
-            assert 0 <= waiting - rounded(waiting, whole) <= min(waiting / 2, whole / 64)
+            assert abs(waiting - rounded(waiting, whole)) <= min(waiting / 2, whole / 128)
 
 
 @pytest.mark.parametrize("horizon", [None, 12_500])

@@ -4,7 +4,6 @@ Asks that await their rewards are counted in coarse steps, both an arm's own and
 steps no index changes, so the last choice stands. With no ask waiting, nothing is rounded.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,17 +15,18 @@ from armwise.numerics.parts import inlined, part
 from armwise.numerics.state import Floats, scalars
 from armwise.policies.earning.index import Indexer
 
-_GRAIN = 1 / 64
+_STEPS = 64
 
 
 @inlined
 def rounded(waiting: float, whole: float) -> float:
-    """`waiting`, less under half of itself and under 1/64 of the `whole` that it is part of."""
-    most = min(waiting, _GRAIN * whole)
-    if most < 2:
+    """The middle of a step that holds `waiting`, and is at most that and 1/64 of the `whole` that it is part of."""
+    if waiting < 2:
         return waiting
-    step = math.ldexp(0.5, math.frexp(most)[1])
-    return math.floor(waiting / step) * step
+    step = 1
+    while 2 * step <= waiting and 2 * step * _STEPS <= whole:
+        step *= 2
+    return (int(waiting) & -step) + (step - 1) / 2
 
 
 @inlined
