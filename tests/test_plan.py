@@ -41,6 +41,11 @@ def test_the_forecast_matches_fresh_runs(means, seconds, method):
     assert plan.lower_bound < fresh.mean()
 
 
+def test_a_plan_in_days_says_that_an_export_needs_more():
+    assert "analyze" in aw.plan([0.1, 0.11], **COINS, per_day=500).notes[-1]
+    assert aw.plan([0.1, 0.11], **COINS).notes == ()
+
+
 def test_a_seed_repeats_a_plan():
     first, same, other = (aw.plan([0.7, 0.4], **COINS, seed=seed).samples for seed in (1, 1, 2))
     assert first == same != other

@@ -67,7 +67,7 @@ def plan(
         power=power,
         per_day=per_day,
         so_far=case.so_far,
-        notes=(*_notes(case, bound.several), *case.notes),
+        notes=(*_notes(case, bound.several, per_day is not None), *case.notes),
         _workings=Workings(
             question,
             setup.names,
@@ -80,7 +80,7 @@ def plan(
     )
 
 
-def _notes(case: Case, several: bool) -> list[str]:
+def _notes(case: Case, several: bool, traffic: bool) -> list[str]:
     setup, notes = case.definition.setup, []
     if setup.question.rough:
         notes.append(setup.question.rough)
@@ -100,4 +100,6 @@ def _notes(case: Case, several: bool) -> list[str]:
         notes.append("The shares and the bound are for rewards at the ends of the range. These vary less.")
     elif case.plain and setup.model.bounded and not setup.model.binary and case.so_far is None:
         notes.append("Rewards are taken to lie at the ends of the range. If they vary less, give each (mean, sd).")
+    if traffic and case.so_far is None and setup.question.of_means:
+        notes.append("This is for traffic that armwise splits. An export that analyze judges daily may need double.")
     return notes
