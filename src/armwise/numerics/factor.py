@@ -11,6 +11,7 @@ import numpy as np
 
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Floats
+from armwise.numerics.triangular import absorb, backward, forward
 
 STRIP = 128  # how many vectors to whiten at once, so that they stay in the processor's cache
 
@@ -26,9 +27,13 @@ class Factor(NamedTuple):
         """Take in the row `scale` · (x, y), and return the rise in the least sum of squares."""
         return _add(self.root, self.work, x, y, scale)
 
+    def add_strip(self, columns: Floats, count: int) -> None:
+        """`add` for so many columns at once, several times faster, while z and every y are 0. It overwrites them."""
+        absorb(self.root, columns, count)
+
     def whiten(self, x: Floats, out: Floats) -> float:
         """Write R⁻ᵀx, and return its squared length, which is the variance of x·θ."""
-        return _whiten(self.root, x, out)
+        return forward(self.root, x, out)
 
     def whiten_strip(self, columns: Floats, variance: Floats, work: Floats) -> None:
         """Whiten in place as many columns as `variance` has room for. It is several times faster than one by one."""
@@ -36,12 +41,12 @@ class Factor(NamedTuple):
 
     def colour(self, vector: Floats) -> None:
         """Replace the vector by R⁻¹ times it, which gives standard normals the covariance of θ."""
-        _colour(self.root, vector)
+        backward(self.root, vector)
 
     def solve(self, out: Floats) -> None:
         for i in range(len(out)):
             out[i] = self.root[i, len(out)]
-        _colour(self.root, out)
+        backward(self.root, out)
 
     def assign(self, root: Floats, scale: float) -> None:
         for i in range(len(root)):
@@ -67,18 +72,6 @@ def _add(root: Floats, work: Floats, x: Floats, y: float, scale: float) -> float
 
 
 @kernel
-def _whiten(root: Floats, x: Floats, out: Floats) -> float:
-    d, total = len(root), 0.0
-    for j in range(d):
-        out[j] = x[j]
-    for i in range(d):
-        out[i] /= root[i, i]
-        total += out[i] * out[i]
-        add_multiple(out[i + 1 : d], -out[i], root[i, i + 1 : d])
-    return total
-
-
-@kernel
 def _whiten_strip(root: Floats, columns: Floats, variance: Floats, work: Floats) -> None:
     fill(variance, 0.0)
     for i in range(len(root)):
@@ -87,13 +80,6 @@ def _whiten_strip(root: Floats, columns: Floats, variance: Floats, work: Floats)
         for k in range(len(variance)):
             row[k] = (row[k] - work[k]) * scale
             variance[k] += row[k] * row[k]
-
-
-@kernel
-def _colour(root: Floats, vector: Floats) -> None:
-    d = len(root)
-    for i in range(d - 1, -1, -1):
-        vector[i] = (vector[i] - dot(root[i, i + 1 : d], vector[i + 1 : d])) / root[i, i]
 
 
 @inlined

@@ -17,7 +17,7 @@ from armwise.errors import ArmwiseError
 from armwise.models.belief import Belief, Family
 from armwise.models.gaussian import Normal
 from armwise.numerics.basis import reduce
-from armwise.numerics.factor import Factor, dot, fill, new_factor, project
+from armwise.numerics.factor import STRIP, Factor, dot, fill, new_factor, project
 from armwise.numerics.parts import kernel, part
 from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 
@@ -56,8 +56,9 @@ class Fit(NamedTuple):
     data: Factor  # V
     padded: Factor  # V + I
     theta: Floats
-    x: Floats  # scratch
+    x: Floats  # these three are scratch
     work: Floats
+    strip: Floats
 
     def prepare(self) -> None:
         if not self.now.reduced:
@@ -116,7 +117,7 @@ class Fit(NamedTuple):
     def inform(self, weights: Floats, floor: float, out: Factor) -> None:
         """Make `out` the factor of Σ weight · xxᵀ + floor · I."""
         self.prepare()
-        _inform(self.columns, weights, floor, out)
+        _inform(self.columns, weights, floor, self.strip, out)
 
 
 @kernel
@@ -169,13 +170,20 @@ def _bound(self: Fit) -> None:
 
 
 @kernel
-def _inform(columns: Floats, weights: Floats, floor: float, out: Factor) -> None:
+def _inform(columns: Floats, weights: Floats, floor: float, strip: Floats, out: Factor) -> None:
     for j in range(len(out.root)):
         fill(out.root[j], 0.0)
         out.root[j, j] = math.sqrt(floor)
+    count = 0
     for arm in range(len(weights)):
         if weights[arm] > _TRACE:
-            out.add(columns[:, arm], 0.0, math.sqrt(weights[arm]))
+            scale = math.sqrt(weights[arm])
+            for j in range(len(strip)):
+                strip[j, count] = scale * columns[j, arm]
+            count += 1
+        if count == strip.shape[1] or arm == len(weights) - 1:
+            out.add_strip(strip, count)
+            count = 0
 
 
 def dimensions(columns: Floats) -> int:
@@ -193,4 +201,5 @@ def new_fit(columns: Floats, noise_variance: float, delta: float) -> Fit:
     pulls, average = np.zeros((2, columns.shape[1]))
     theta, x, work = np.zeros((3, d))
     rest = columns, np.zeros(columns.shape), integers(d), new_factor(d), new_factor(d), theta, x, work
-    return Fit(Normal(noise_variance), pulls, average, noise_variance, level, scalars(Progress), *rest)
+    strip = np.zeros((d, min(len(pulls), STRIP)))
+    return Fit(Normal(noise_variance), pulls, average, noise_variance, level, scalars(Progress), *rest, strip)

@@ -15,9 +15,9 @@ from armwise.errors import ArmwiseError
 from armwise.goals.rows import RowDuels
 from armwise.models.features.fit import Fit
 from armwise.numerics.draws import normalise
-from armwise.numerics.factor import Factor, dot, fill, new_factor
+from armwise.numerics.factor import STRIP, Factor, fill, new_factor, project
 from armwise.numerics.parts import kernel, part
-from armwise.numerics.state import Flags, Floats, scalars
+from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 
 MOST_DUELS = 1_000_000
 _GROWTH = 16  # the shares are renewed when the asks have grown by this fraction
@@ -40,7 +40,9 @@ class Designer(NamedTuple):
     credit: Floats  # each row's shares so far, less its asks
     urgency: Floats  # of each duel: the evidence that it lacks over its padded gap squared; 0 if it is settled
     blame: Floats  # each duel's share of the maximum
-    needs: Factor  # Σ blame · urgency · hhᵀ, for h = V(w)⁻¹c
+    needs: Factor  # Σ blame · urgency · hhᵀ, where h is a duel's c whitened by V(w)
+    listed: Ints  # the duels whose c is in the fit's strip
+    spare: Floats  # two rows, with an entry for each arm
 
     def choose(self, seen: Fit, board: Board, rng: np.random.Generator) -> int:
         board.now.tag, board.now.probability = 0, 1.0
@@ -115,24 +117,44 @@ def _survey(self: Designer, seen: Fit, board: Board) -> int:
 
 @kernel
 def _step(self: Designer, seen: Fit) -> None:
-    puzzle, h, d = self.puzzle, self.puzzle.shift, len(seen.theta)
-    seen.inform(self.weights, 1e-9, puzzle.design)
+    design, d, count = self.puzzle.design, len(seen.theta), 0
+    seen.inform(self.weights, 1e-9, design)
     for j in range(d):
         fill(self.needs.root[j], 0.0)
     for n in range(len(self.blame)):
         if self.blame[n] > 0:
-            high, low, _ = puzzle.pairing.duel(n, self.chosen)
-            seen.contrast(high, low, puzzle.c)
-            self.blame[n] *= self.urgency[n] * puzzle.design.whiten(puzzle.c, h)
-            puzzle.design.colour(h)
-            self.needs.add(h, 0.0, math.sqrt(self.blame[n] * self.urgency[n]))
+            high, low, _ = self.puzzle.pairing.duel(n, self.chosen)
+            seen.contrast(high, low, seen.strip[:, count])
+            self.listed[count], count = n, count + 1
+        if count == seen.strip.shape[1] or n == len(self.blame) - 1:
+            _reblame(self, seen.strip, count)
+            count = 0
     normalise(self.blame)
-    for arm in range(len(self.weights)):
-        gain = 1e-300
-        for j in range(d):
-            gain += dot(self.needs.root[j, j:d], seen.columns[j:d, arm]) ** 2
-        self.weights[arm] *= math.sqrt(gain)
+    gain, along = self.spare[0], self.spare[1]
+    fill(gain, 1e-300)
+    for j in range(d):
+        design.colour(self.needs.root[j])
+        project(seen.columns, self.needs.root[j, :d], along)
+        for arm in range(len(gain)):
+            gain[arm] += along[arm] * along[arm]
+    for arm in range(len(gain)):
+        self.weights[arm] *= math.sqrt(gain[arm])
     normalise(self.weights)
+
+
+@kernel
+def _reblame(self: Designer, strip: Floats, count: int) -> None:
+    """Multiply each listed duel's blame by its part of the objective, and add the duel to `needs`."""
+    variance, scale = self.spare[0, :count], self.spare[1, :count]
+    self.puzzle.design.whiten_strip(strip, variance, scale)
+    for k in range(count):
+        n = self.listed[k]
+        self.blame[n] *= self.urgency[n] * variance[k]
+        scale[k] = math.sqrt(self.blame[n] * self.urgency[n])
+    for row in strip:
+        for k in range(count):
+            row[k] *= scale[k]
+    self.needs.add_strip(strip, count)
 
 
 def designer(strategy: Any, setup: Setup) -> Designer:
@@ -142,4 +164,5 @@ def designer(strategy: Any, setup: Setup) -> Designer:
     if (duels := max(k * (arms - k), arms)) > MOST_DUELS:
         raise ArmwiseError(f"This question compares {duels:,} pairs of rows, and the limit is {MOST_DUELS:,}. Lower k.")
     books = np.zeros(arms), np.zeros(arms), np.zeros(duels), np.zeros(duels)
-    return Designer(puzzle, setup.goal.single, scalars(Season), np.zeros(arms, bool), *books, new_factor(len(puzzle.c)))
+    scratch = new_factor(len(puzzle.c)), integers(STRIP), np.zeros((2, arms))
+    return Designer(puzzle, setup.goal.single, scalars(Season), np.zeros(arms, bool), *books, *scratch)
