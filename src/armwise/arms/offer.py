@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwise.arms.features import feature_rows
+from armwise.arms.features import LARGEST_FEATURE, feature_rows
 from armwise.arms.names import MOST_ARMS
 from armwise.errors import ArmwiseError
 from armwise.numerics.state import Floats
@@ -23,6 +23,8 @@ class Listing(NamedTuple):
 
 def read_offer(arms: Any, fields: tuple[str, ...] | None) -> Listing:
     """A matrix, a data frame, a list of rows with named features, or {name: row}. Named features follow `fields`."""
+    if type(arms) is np.ndarray and arms.ndim == 2 and arms.dtype == float and _ordinary(arms):
+        return Listing(arms.T)
     labels = None
     if isinstance(arms, Mapping) and arms:
         labels, arms = _labels(arms), list(arms.values())
@@ -38,9 +40,14 @@ def read_offer(arms: Any, fields: tuple[str, ...] | None) -> Listing:
     return Listing(columns, named, labels)
 
 
+def _ordinary(rows: Floats) -> bool:
+    """One quick sum that nearly all good matrices pass. The others get the checks that can name a fault."""
+    return rows.size > 0 and len(rows) <= MOST_ARMS and bool(np.vdot(rows, rows) < LARGEST_FEATURE**2)
+
+
 def name_of(label: Floats) -> Any:
-    """None if the row had no name."""
-    text = np.nan_to_num(label).astype(_WORD).tobytes().rstrip(b"\0")
+    """None if the row had no name. A label from a narrower scene ends in NaN."""
+    text = np.fmax(label, 0).astype(_WORD).tobytes().rstrip(b"\0")
     return None if not text else (int if text.endswith(b"i") else str)(text[:-1].decode("utf-8", "surrogatepass"))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from armwise.errors import ArmwiseError
 from armwise.experiment import repeats
 from armwise.experiment.core import Core
+from armwise.experiment.decisions import Decision
 from armwise.experiment.keeper import Keeper
 from armwise.experiment.pools.drawing import ask_drawing
 from armwise.experiment.replay import apply
@@ -18,6 +19,19 @@ from armwise.numerics.state import Floats, Ints
 from armwise.policies.own.policy import Own
 from armwise.scenes.pooled import Pooled
 from armwise.scenes.scene import Cue, Staging
+
+
+def decide_usual(core: Core, context: Any, arms: Any, clock: float) -> Decision | None:
+    """One decision in a context or among rows, if it is of the usual kind that needs none of `decide`'s care."""
+    setup = core.definition.setup
+    if not core.staged or (arms is not None and setup.earns and setup.earn.min_share):
+        return None
+    core.make_room(1)
+    engine, row = core.engine, core.asked & core.mask
+    if not setup.scene.stage_usual(context, arms, engine.knowledge, detail := engine.ledger.detail[row]):
+        return None
+    id = core.advance(1, clock)
+    return Decision(id, setup.scene.arm(core.roster.names[core.arm[row]], detail), core.probability[row])
 
 
 def decide(keeper: Keeper, cue: Cue, clock: float, eligible: Any = None, unit: Any = None, key: Any = None) -> Ints:

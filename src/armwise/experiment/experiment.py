@@ -150,6 +150,8 @@ class Experiment(Readings):
             core, clock = self._keeper.core, self._now()
             if context is arms is eligible is unit is key is self._order is None and not core.staged:
                 return self._decision(core.advance(1, clock))
+            if eligible is unit is key is None and (usual := asking.decide_usual(core, context, arms, clock)):
+                return usual
             ids = asking.decide(self._keeper, Cue(1, context, arms), clock, eligible, unit, key)
             return self._decision(int(ids[0]))
 

@@ -21,6 +21,7 @@ from armwise.scenes.scene import Cue, Scene, Staging, Terms, require_batch
 MOST_COLUMNS = 2000  # times 1 + the arms' features
 _MOST_GIVEN = 100_000  # fields in a context that are worth reading, since those that are None take no column
 _MOST_ENTRIES = 1 << 26  # arms × columns², which comes to about 1 GB
+_NUMBERS = frozenset((float, int, bool, np.float64, np.float32, np.int64))  # the usual types
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,26 +106,32 @@ class Contexts(Scene):
         if cue.arms is not None:
             raise ArmwiseError("An experiment with named arms or contexts takes no arms=. Use eligible= to pick some.")
         contexts, n = contexts_of(cue.context, cue.n)
-        row = self._known(contexts[0]) if len(contexts) == 1 else None
-        rows, terms = self._learn(contexts, model, asked) if row is None else ([row], None)
+        rows, terms = self._learn(contexts, model, asked)
         details = np.array(rows, float, ndmin=2)
         require_batch(n, details.shape[1])
         return Staging(details if len(details) == n else np.repeat(details, n, axis=0), terms)
+
+    def stage_usual(self, context: Any, arms: Any, knowledge: Any, detail: Floats) -> bool:
+        row = self._known(context if type(context) is dict else contexts_of(context, 1)[0][0]) if arms is None else None
+        if row is not None:
+            detail[:] = row
+        return row is not None
+
+    @cached_property
+    def _coded(self) -> list[tuple[int, dict[str, int]]]:
+        return [(known.place, known.codes) for known in self.fields.values() if known.codes is not None]
 
     def _known(self, context: dict[Any, Any]) -> list[float] | None:
         """The detail of a context that has every field, and only ordinary values that are known."""
         if not self.length <= len(context) == len(self.fields):
             return None
-        row: list[float] = []
-        for name, (_, codes, _) in self.fields.items():
-            kind = type(value := context.get(name, ()))
-            if codes is None and (kind is float or kind is int or kind is bool) and abs(value) <= LARGEST_FEATURE:
-                row.append(value)
-            elif codes is not None and kind is str and value in codes:
-                row.append(codes[value])
-            else:
-                return None
-        return row
+        try:
+            row = [context[name] for name in self.fields]
+            for place, codes in self._coded:
+                row[place] = codes[row[place]]
+            return row if _NUMBERS.issuperset(map(type, row)) and math.hypot(*row) <= LARGEST_FEATURE else None
+        except (KeyError, TypeError, OverflowError):
+            return None
 
     def _learn(self, contexts: list[dict[Any, Any]], model: Model, asked: int) -> tuple[Any, Terms | None]:
         """Take the contexts one by one, so that a batch teaches what single asks would."""
@@ -165,8 +172,8 @@ class Contexts(Scene):
 
     def _length_of(self, context: dict[Any, Any]) -> int:
         """A vector is matched by position, so one of another length is a mistake."""
-        named = (any(isinstance(name, str) for name in names) for names in (context, self.fields))
-        if (next(named) and self.length) or (next(named) and isinstance(context, Vector) and context):
+        named, were_named = (any(isinstance(name, str) for name in names) for names in (context, self.fields))
+        if (named and self.length) or (were_named and isinstance(context, Vector) and context):
             raise ArmwiseError("Contexts with named fields and plain vectors cannot be mixed. Keep to the first kind.")
         if isinstance(context, Vector) and self.length not in (0, len(context)):
             raise ArmwiseError(

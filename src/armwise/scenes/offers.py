@@ -74,18 +74,23 @@ class Offers(Scene):
             offer = Listing(self.default.columns)
         else:
             raise ArmwiseError("This experiment has no arms of its own. Pass rows of features: ask(arms=matrix).")
-        terms = self._news(offer, model)
+        news = self._news(offer) if self.sizes else self._first_news(offer, model)
+        terms = {"offers": news} if news else None
         width = (self.after(terms) if terms else self).details
         require_batch(cue.n, width)
         return Staging(np.zeros((cue.n or 0, width)), terms, offer, choices=offer.columns.shape[1])
 
-    def _news(self, offer: Listing, model: FeatureModel) -> Terms | None:
-        (d, rows), news = offer.columns.shape, dict[str, Any]()
-        if not self.sizes:
-            first = offer.columns if self.default is None else self.default.columns
-            model.require_unlisted(len(first))
-            news["sizes"] = feature_sizes(model.on(first).columns).tolist()
-        if d != (known := len(self.sizes or news["sizes"])):
+    def _first_news(self, offer: Listing, model: FeatureModel) -> Terms:
+        first = offer.columns if self.default is None else self.default.columns
+        model.require_unlisted(len(first))
+        sizes = feature_sizes(model.on(first).columns).tolist()
+        return {"sizes": sizes} | replace(self, sizes=tuple(sizes))._news(offer)
+
+    def _news(self, offer: Listing) -> Terms:
+        """What the offer needs that earlier ones did not."""
+        (d, rows), known = offer.columns.shape, len(self.sizes)
+        news: Terms = {}
+        if d != known:
             raise ArmwiseError(f"The offer has {d:,} features, and earlier rows had {known:,}. Give the same ones.")
         if offer.fields != self.fields and offer.fields is not None:
             news["fields"] = list(offer.fields)
@@ -93,7 +98,7 @@ class Offers(Scene):
             news["rows"] = min(max(rows, self.rows * 5 // 4), MOST_ARMS)
         if offer.labels is not None and offer.labels.shape[1] > self.words:
             news["words"] = offer.labels.shape[1]
-        return {"offers": news} if news else None
+        return news
 
     def after(self, terms: Terms) -> "Offers":
         news = dict(terms["offers"])
@@ -105,8 +110,17 @@ class Offers(Scene):
             raise ValueError("the terms do not fit")
         return replace(self, sizes=sizes, fields=fields and tuple(map(str, fields)), rows=rows, words=words)
 
+    def stage_usual(self, context: Any, arms: Any, knowledge: Offered, detail: Floats) -> bool:
+        if context is not None or arms is None or not self.sizes or self._news(offer := read_offer(arms, self._fields)):
+            return False
+        self._shelve(knowledge, offer)
+        return True
+
     def prepare(self, knowledge: Offered, staging: Staging) -> None:
-        columns, _, labels = staging.offer
+        self._shelve(knowledge, staging.offer)
+
+    def _shelve(self, knowledge: Offered, offer: Listing) -> None:
+        columns, _, labels = offer
         rows, shelf = columns.shape[1], knowledge.shelf
         knowledge.columns[:, :rows] = columns
         if rows < self.rows:
@@ -121,7 +135,7 @@ class Offers(Scene):
     def withdrawn(self, staging: Staging, slot: int, detail: Floats) -> Any:
         """A name stands for the same thing whatever its features. A row number does so only while they are the same."""
         columns, _, labels = staging.offer
-        (arm,), features = self.arms(np.array([slot]), detail[None]), self._features(detail[None])[0]
+        arm, features = self.arm(slot, detail), self._features(detail[None])[0]
         if self.words and name_of(detail[-self.words :]) is not None:
             return None if labels is not None and arm in map(name_of, labels) else arm
         if self.default is not None and math.isnan(detail[0]):
@@ -138,13 +152,14 @@ class Offers(Scene):
             return False
         return bool(numbered.all() and (abs(self._features(offered)) <= LARGEST_FEATURE).all())
 
+    def arm(self, name: Any, detail: Floats) -> Any:
+        if math.isnan(row := detail[0]):
+            return name
+        label = name_of(detail[-self.words :]) if self.words else None
+        return int(row) if label is None else label
+
     def arms(self, names: NDArray[Any], details: Floats) -> NDArray[Any]:
-        arms = names.astype(object)
-        for k, row in enumerate(details[:, 0].tolist()):
-            if not math.isnan(row):
-                name = name_of(details[k, -self.words :]) if self.words else None
-                arms[k] = int(row) if name is None else name
-        return arms
+        return np.fromiter(map(self.arm, names.tolist(), details), object, len(details))
 
     def columns(self, details: Floats, items: Floats) -> dict[str, Any]:
         return {f"features.{name}": values for name, values in zip(self.names, self._features(details).T, strict=True)}

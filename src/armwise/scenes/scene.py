@@ -105,6 +105,10 @@ class Scene:
         require_batch(cue.n, self.details + self.items)
         return Staging(np.full((cue.n or 0, self.details), np.nan))
 
+    def stage_usual(self, context: Any, arms: Any, knowledge: Any, detail: Floats) -> bool:
+        """A shortcut past `read` and `prepare` for one ask that teaches the scene nothing. If False, it did nothing."""
+        return False
+
     def after(self, terms: Terms) -> "Scene":
         """Terms that cannot be read, as in a damaged log, raise KeyError, TypeError or ValueError."""
         raise KeyError("a plain scene learns nothing")
@@ -126,6 +130,10 @@ class Scene:
     def sound(self, details: Floats) -> bool:
         """Whether compiled code, which checks no bounds, may read these stored details."""
         return True
+
+    def arm(self, name: Any, detail: Floats) -> Any:
+        """As `arms`, for one decision of `stage_usual`."""
+        return name
 
     def arms(self, names: NDArray[Any], details: Floats) -> NDArray[Any]:
         """What users see as each decision's arm, in a flat array of objects."""
