@@ -9,14 +9,11 @@ from armwise.models.belief import Belief
 from armwise.models.contexts.encoding import Encoder, new_encoder
 from armwise.models.contexts.hierarchy import COMMON, LEVEL, Hierarchy, Shape, refit
 from armwise.models.contexts.spreads import LOGIT_LEVEL, estimate
-from armwise.models.features.regression import Fit, offset_row
+from armwise.models.features.summary import GROWTH, Summary, count_scores, fade_scores, let_pass, offset_row
 from armwise.models.linear import FeatureModel
 from armwise.numerics.compilation import call
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Flags, Floats, carry, scalars
-
-_GROWTH = 1.25  # the noise and the prior are renewed whenever the data has grown by this factor
-_FADES = 16  # old rewards lose their weight in this many steps for each half-life
 
 
 @part
@@ -76,34 +73,31 @@ def _hear(self: Contextual, arm: int, score: float, count: float, squares: float
         weight, target = offset_row(fit, mean, own + shared, score, count)
     regression.learn(arm, x, target, weight)
     self.moments.merge(arm, count, score, squares)
-    step = (score - fit.average) / (fit.weight + count)
-    fit.squares += squares + step * step * fit.weight * count * (fit.weight + count)
-    fit.average, fit.residual = fit.average + step * count, fit.residual + squares
-    fit.weight, fit.heard = fit.weight + count, fit.heard + count
-    due = min(_GROWTH * fit.heard_then, fit.heard_then + fit.half_life / 2)
+    count_scores(fit, score, count, squares)
+    fit.residual += squares
+    due = min(GROWTH * fit.heard_then, fit.heard_then + fit.half_life / 2)
     if fit.heard >= due or fit.squares > 2 * fit.squares_then:
         for _ in range(2):  # each estimate leans on the last fit
-            estimate(regression, self.sums, self.freedom, self.rows)
+            settled = estimate(regression, self.sums, self.freedom, self.rows)
             self.encoder.measure(regression.centre, regression.scale)
             refit(regression)
+            if settled:
+                break
         fit.heard_then, fit.squares_then = fit.heard, fit.squares
 
 
 @inlined
 def _fade(self: Contextual) -> bool:
     """Let one score's worth of time pass, and say whether the data has lost weight."""
-    fit, data = self.regression.fit, self.regression.data
-    fit.unfaded += 1
-    if fit.unfaded * _FADES < fit.half_life:
+    kept, data = let_pass(self.regression.fit, 1.0), self.regression.data
+    if kept == 1:
         return False
-    kept = max(math.pow(0.5, fit.unfaded / fit.half_life), 1e-30)
     for arm in range(len(data)):
         self.moments.pulls[arm] *= kept
         for row in data[arm]:
             for j in range(len(row)):
                 row[j] *= math.sqrt(kept)
-    fit.unfaded, fit.weight = 0.0, kept * fit.weight
-    fit.squares, fit.residual = kept * fit.squares, kept * fit.residual
+    fade_scores(self.regression.fit, kept)
     return True
 
 
@@ -130,7 +124,7 @@ def new_contextual(
     """The posterior before any data, with room for so many columns of context."""
     arms, size = len(traits), room * traits.shape[1]
     noise, default = 1.0 if model.logistic else model.noise_variance, model.prior_variance is None
-    fit = scalars(Fit, logistic=model.logistic, learns_noise=math.isnan(noise), learns_spread=default)
+    fit = scalars(Summary, logistic=model.logistic, learns_noise=math.isnan(noise), learns_spread=default)
     fit.noise, fit.half_life = 1.0 if math.isnan(noise) else noise, half_life or math.inf
     spreads = np.full((3, 2), 1.0 if default else model.prior_variance)
     if default and model.logistic:

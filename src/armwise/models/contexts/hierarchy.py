@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from armwise.models.features.logit import sigmoid
-from armwise.models.features.regression import Fit
+from armwise.models.features.summary import Summary
 from armwise.numerics.factor import Factor, add_multiple, dot, fill
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Floats
@@ -24,7 +24,7 @@ class Shape:
 
 @part
 class Hierarchy(NamedTuple):
-    fit: Fit
+    fit: Summary
     shape: Shape
     traits: Floats  # a row for each arm
     spreads: Floats  # the prior variance for each source, of the level and of all the slopes together

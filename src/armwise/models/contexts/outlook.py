@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise.models.contexts.belief import Contextual
-from armwise.models.features.contest import MOST_DRAWS, new_contest
+from armwise.models.features.contest import MOST_DRAWS, normal_pool
 from armwise.numerics.factor import Factor, add_multiple, fill
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Flags, Floats, Ints, integers
@@ -105,4 +105,4 @@ def new_outlook(arms: int, size: int) -> Outlook:
 def new_draws(arms: int, draws: int) -> Draws:
     few = arms if arms <= 64 else 0
     room = np.zeros(draws), integers(draws), np.zeros(draws), np.zeros((few, few + 1)), np.zeros(few + 1)
-    return Draws(new_contest(1, 1).pool, *room)
+    return Draws(normal_pool(), *room)

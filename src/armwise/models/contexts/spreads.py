@@ -5,19 +5,23 @@ one more at a default size, so that little data cannot talk it down to nothing.
 """
 
 from armwise.models.contexts.hierarchy import COMMON, FEATURED, LEVEL, OWN, SLOPE, Hierarchy
+from armwise.models.features.summary import score_sizes
 from armwise.numerics.factor import add_multiple, dot, fill
 from armwise.numerics.parts import inlined, kernel
 from armwise.numerics.state import Floats
 
 LOGIT_LEVEL = 9.0  # the prior variance of the log odds that all arms share
 _OWN_SLOPES = 8.0  # generous, as arms that are wrongly taken to be alike stop being compared
-_TINY = 1e-150
+_SETTLED = 1.25  # a variance that has changed by less than this factor needs no second estimate
 
 
 @kernel
-def estimate(self: Hierarchy, sums: Floats, freedom: Floats, rows: Floats) -> None:
-    """`sums` and `freedom` are room in the shape of the spreads, and `rows` is room for two rows of coefficients."""
-    fit = self.fit
+def estimate(self: Hierarchy, sums: Floats, freedom: Floats, rows: Floats) -> bool:
+    """Return whether the variances have settled.
+
+    `sums` and `freedom` are room in the shape of the spreads, and `rows` is room for two rows of coefficients.
+    """
+    fit, settled = self.fit, True
     for source in range(len(sums)):
         fill(sums[source], 0.0)
         fill(freedom[source], 0.0)
@@ -26,18 +30,24 @@ def estimate(self: Hierarchy, sums: Floats, freedom: Floats, rows: Floats) -> No
     freedom[OWN, SLOPE] = used - freedom[OWN, LEVEL]
     for source in range(OWN):
         freedom[OWN, SLOPE] -= freedom[source, LEVEL] + freedom[source, SLOPE]
-    variance = fit.squares / max(fit.weight, _TINY)
-    size = variance + fit.average**2 if variance + fit.average**2 > _TINY else 1.0
-    variance = variance if variance > 1e-24 * size else size
+    variance, size = score_sizes(fit)
     if fit.learns_noise:
-        fit.noise = (fit.residual + misfit + variance) / (max(fit.weight - used, 0.0) + 1)
-    if fit.learns_spread:
-        for source in range(len(sums)):
-            for kind in range(2):
-                usual = _OWN_SLOPES if source != COMMON and kind == SLOPE else 1.0
-                usual *= 1.0 if fit.logistic else max(variance, fit.noise)
-                self.spreads[source, kind] = (sums[source, kind] + usual) / (max(freedom[source, kind], 0.0) + 1)
-        self.spreads[COMMON, LEVEL] = LOGIT_LEVEL if fit.logistic else max(size, fit.noise)
+        noise = (fit.residual + misfit + variance) / (max(fit.weight - used, 0.0) + 1)
+        settled, fit.noise = _near(noise, fit.noise), noise
+    for source in range(len(sums) if fit.learns_spread else 0):
+        for kind in range(2):
+            usual = _OWN_SLOPES if source != COMMON and kind == SLOPE else 1.0
+            usual *= 1.0 if fit.logistic else max(variance, fit.noise)
+            spread = (sums[source, kind] + usual) / (max(freedom[source, kind], 0.0) + 1)
+            if source == COMMON and kind == LEVEL:
+                spread = LOGIT_LEVEL if fit.logistic else max(size, fit.noise)
+            settled, self.spreads[source, kind] = settled and _near(spread, self.spreads[source, kind]), spread
+    return settled
+
+
+@inlined
+def _near(one: float, other: float) -> bool:
+    return max(one, other) < _SETTLED * min(one, other)
 
 
 @inlined

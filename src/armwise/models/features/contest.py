@@ -61,14 +61,14 @@ def _run(self: Contest, rows: Rows, factor: Factor, mean: Floats, eligible: Flag
 
 
 @functools.cache
-def _pool() -> Floats:
+def normal_pool() -> Floats:
     pool = np.resize(np.random.default_rng(0).standard_normal(_POOL), _POOL + MOST_DRAWS)
     pool.flags.writeable = False
     return pool
 
 
 def new_contest(dimension: int, draws: int) -> Contest:
-    return Contest(_pool(), np.zeros(draws), integers(draws), np.zeros(draws), *np.zeros((2, dimension)))
+    return Contest(normal_pool(), np.zeros(draws), integers(draws), np.zeros(draws), *np.zeros((2, dimension)))
 
 
 @part

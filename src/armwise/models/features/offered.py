@@ -93,6 +93,9 @@ class Offer(NamedTuple):
     def survey(self, survey: Survey, pending: Ints) -> None:
         _survey(self, survey)
 
+    def rows_change(self) -> bool:
+        return True
+
 
 @kernel
 def _survey(self: Offer, survey: Survey) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from armwise.models.belief import Belief
 from armwise.models.features.sources import Source
+from armwise.models.features.summary import share_kept
 from armwise.models.positions import Effects, new_effects
 from armwise.numerics.factor import Factor, dot, fill
 from armwise.numerics.parts import kernel, part
@@ -77,7 +78,7 @@ class Offsets(NamedTuple):
         """Follow the regression, if it has just faded."""
         fit = knowledge.regression.fit
         if fit.unfaded != unfaded:
-            kept = max(math.pow(0.5, unfaded / fit.half_life), 1e-30)
+            kept = share_kept(unfaded, fit.half_life)
             self.effects.fade(kept)
             self.residual[0] *= kept
             for root in self.joint:

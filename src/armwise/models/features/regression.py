@@ -5,36 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwise.models.features.logit import logistic_row, sigmoid
+from armwise.models.features.logit import sigmoid
+from armwise.models.features.summary import (
+    GROWTH,
+    Summary,
+    count_scores,
+    fade_scores,
+    let_pass,
+    offset_row,
+    score_sizes,
+)
 from armwise.numerics.factor import Factor, add_multiple, dot, new_factor
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Floats, scalars
 
-_GROWTH = 1.25  # what is learned of the noise and the prior is renewed whenever the data has grown by this factor
-_FADES = 16  # old rewards lose their weight in this many steps for each half-life
 _LOGIT_SPREAD = 4.0  # the least variance that a default prior gives to log odds
-_TINY = 1e-150
-
-
-class Fit:
-    logistic: bool
-    learns_noise: bool
-    learns_spread: bool
-    half_life: float
-    noise: float  # the variance of a score; 1 under the logistic link, whose rows carry their own weights
-    spread: float  # the prior's covariance is multiplied by this
-    heard: float  # scores so far
-    weight: float  # of them all, after fading
-    average: float
-    squares: float  # about the average
-    residual: float  # the least sum of squares that any θ leaves
-    unfaded: float
-    refits: int
-    heard_then: float  # at the last refit
-    squares_then: float
-    offset: float  # added to the log odds of the score in hand, for its position in a slate
-    row_weight: float  # of the row that stood for the last logistic score
-    row_target: float
 
 
 @part
@@ -45,7 +30,7 @@ class Regression(NamedTuple):
     prior afresh from time to time. Between those refits the posterior is conjugate.
     """
 
-    fit: Fit
+    fit: Summary
     prior: Floats  # a factor's root
     factor: Factor
     data: Factor
@@ -61,8 +46,10 @@ class Regression(NamedTuple):
 
     def fade(self, count: float) -> float:
         """Let `count` scores' worth of time pass, and return the share of its weight that the data keeps."""
-        self.fit.unfaded += count
-        return 1.0 if self.fit.unfaded * _FADES < self.fit.half_life else _fade(self)
+        kept = let_pass(self.fit, count)
+        if kept < 1:
+            _fade(self, kept)
+        return kept
 
     def mean_at(self, x: Floats) -> float:
         """Of x·θ."""
@@ -94,13 +81,6 @@ class Regression(NamedTuple):
         return max(total, 0.0)
 
 
-@inlined
-def offset_row(fit: Fit, mean: float, variance: float, average: float, count: float) -> tuple[float, float]:
-    """`logistic_row` for x·θ, where the log odds are that plus the fit's offset."""
-    fit.row_weight, fit.row_target = logistic_row(mean + fit.offset, variance, average, count)
-    return fit.row_weight, fit.row_target - fit.offset
-
-
 @kernel
 def _learn(self: Regression, x: Floats, y: float, count: float, squares: float, more: bool) -> float:
     fit, weight, target = self.fit, count, y
@@ -109,15 +89,11 @@ def _learn(self: Regression, x: Floats, y: float, count: float, squares: float, 
     self.factor.add(x, target, math.sqrt(weight / fit.noise))
     if fit.logistic or not more:
         self.factor.solve(self.theta)
-    step = (y - fit.average) / (fit.weight + count)
-    fit.squares += squares + step * step * fit.weight * count * (fit.weight + count)
-    fit.average += step * count
-    fit.weight += count
-    fit.heard += count
+    count_scores(fit, y, count, squares)
     learns = fit.learns_noise or fit.learns_spread
     if learns or fit.half_life < math.inf:
         fit.residual += squares + self.data.add(x, target, math.sqrt(weight))
-    if learns and (fit.heard >= _GROWTH * fit.heard_then or fit.squares > 2 * fit.squares_then):
+    if learns and (fit.heard >= GROWTH * fit.heard_then or fit.squares > 2 * fit.squares_then):
         self.factor.solve(self.theta)
         for _ in range(2):  # each estimate leans on the last fit
             _estimate(self)
@@ -127,16 +103,12 @@ def _learn(self: Regression, x: Floats, y: float, count: float, squares: float, 
 
 
 @kernel
-def _fade(self: Regression) -> float:
-    fit = self.fit
-    kept = max(math.pow(0.5, fit.unfaded / fit.half_life), 1e-30)
+def _fade(self: Regression, kept: float) -> None:
     self.data.assign(self.data.root, math.sqrt(kept))
-    fit.unfaded, fit.weight = 0.0, kept * fit.weight
-    fit.squares, fit.residual = kept * fit.squares, kept * fit.residual
-    if fit.learns_noise or fit.learns_spread:
+    fade_scores(self.fit, kept)
+    if self.fit.learns_noise or self.fit.learns_spread:
         _estimate(self)
     refit(self)
-    return kept
 
 
 @kernel
@@ -146,13 +118,12 @@ def _estimate(self: Regression) -> None:
     A default prior expects means as large as the scores, or as the fitted coefficients imply if that is more.
     """
     fit, d = self.fit, len(self.theta)
-    variance = fit.squares / max(fit.weight, _TINY)
-    size = variance + fit.average**2 if variance + fit.average**2 > _TINY else 1.0
+    variance, size = score_sizes(fit)
     if fit.learns_noise:
         used = 0.0  # degrees of freedom
         for i in range(d):
             used += self.factor.whiten(self.data.root[i, :d], self.work) / fit.noise if self.data.root[i, i] else 0.0
-        misfit = fit.residual + _misfit(self.data.root, self.theta) + (variance if variance > 1e-24 * size else size)
+        misfit = fit.residual + _misfit(self.data.root, self.theta) + variance
         fit.noise = misfit / (max(fit.weight - used, 0.0) + 1)
     if fit.learns_spread:
         fit.spread = max(_LOGIT_SPREAD if fit.logistic else size, _misfit(self.prior, self.theta) / d)
@@ -181,7 +152,7 @@ def new_regression(
 ) -> Regression:
     """The prior has this mean, and precision rootᵀroot for an upper triangular root. A `noise` of NaN is learned."""
     d, learns_noise, spread = len(mean), math.isnan(noise), _LOGIT_SPREAD if logistic and learns_spread else 1.0
-    fit = scalars(Fit, logistic=logistic, learns_noise=learns_noise, learns_spread=learns_spread, spread=spread)
+    fit = scalars(Summary, logistic=logistic, learns_noise=learns_noise, learns_spread=learns_spread, spread=spread)
     fit.noise, fit.half_life = 1.0 if learns_noise else noise, half_life or math.inf
     prior = np.ascontiguousarray(np.column_stack([root, root @ mean]))
     prior.flags.writeable = False

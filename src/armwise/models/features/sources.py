@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 from armwise.models.contexts import hierarchy
 from armwise.models.contexts.belief import Contextual
 from armwise.models.features.offered import Offered
-from armwise.models.features.regression import refit
+from armwise.models.features.regression import Regression, refit
 from armwise.models.features.rows import Rows
 from armwise.numerics.factor import copy_into, dot
 from armwise.numerics.parts import kernel, part
@@ -32,6 +32,12 @@ def _correct(root: Floats, effects: Floats, data: Floats) -> None:
         data[i, len(data)] = root[i, len(root)] - dot(effects, root[i, len(root) - len(effects) :])
 
 
+@kernel
+def _load(regression: Regression, joint: Floats, effects: Floats) -> None:
+    _correct(joint[0], effects, regression.data.root)
+    refit(regression)
+
+
 @part
 class FixedRows(NamedTuple):
     unused: int = 0
@@ -44,8 +50,7 @@ class FixedRows(NamedTuple):
         return True
 
     def load(self, knowledge: Rows, joint: Floats, effects: Floats) -> None:
-        _correct(joint[0], effects, knowledge.regression.data.root)
-        refit(knowledge.regression)
+        _load(knowledge.regression, joint, effects)
 
 
 @part
@@ -60,8 +65,7 @@ class OfferedRows(NamedTuple):
         return True
 
     def load(self, knowledge: Offered, joint: Floats, effects: Floats) -> None:
-        _correct(joint[0], effects, knowledge.regression.data.root)
-        refit(knowledge.regression)
+        _load(knowledge.regression, joint, effects)
 
 
 @part

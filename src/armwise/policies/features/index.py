@@ -62,13 +62,8 @@ def highest(values: Floats, eligible: Flags, tied: Ints) -> int:
     return ties
 
 
-def columns_of(setup: Setup) -> Floats:
-    assert isinstance(setup.model, FeatureModel)
-    return setup.model.columns
-
-
 def row_indexer(rule: Any, setup: Setup, flat: bool = False) -> RowIndexer:
-    return RowIndexer(rule, new_survey(columns_of(setup), flat), np.zeros(setup.arms), integers(setup.arms))
+    return RowIndexer(rule, new_survey(setup.columns, flat), np.zeros(setup.arms), integers(setup.arms))
 
 
 class RowStrategy(EarningStrategy):

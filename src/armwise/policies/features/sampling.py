@@ -18,7 +18,7 @@ from armwise.numerics.factor import fill, project
 from armwise.numerics.parts import part
 from armwise.numerics.state import Flags, Floats, scalars
 from armwise.policies.earning.baselines import Lottery
-from armwise.policies.features.index import RowIndexer, RowStrategy, columns_of, row_indexer
+from armwise.policies.features.index import RowIndexer, RowStrategy, row_indexer
 from armwise.policies.policy import VARIANTS
 
 SHARE_DRAWS = 2500  # a split's share p has a standard error of √(p(1 − p) / 2500), which is at most 0.01
@@ -87,7 +87,7 @@ class RowSampler(NamedTuple):
 
 
 def _sampler(strategy: object, setup: Setup) -> RowSampler:
-    dimension = len(columns_of(setup))
+    dimension = len(setup.columns)
     contest, cone = new_contest(dimension, SHARE_DRAWS), new_cone(dimension, setup.arms)
     values, chances, among = np.zeros(setup.arms), np.zeros(setup.arms), np.zeros(setup.arms, bool)
     return RowSampler(np.zeros(dimension), values, contest, cone, scalars(Memo), chances, among)
@@ -127,4 +127,4 @@ class TSUCB(RowStrategy):
         object.__setattr__(self, "draws", whole_number("draws", self.draws, most=MOST_DRAWS))
 
     def build(self, setup: Setup) -> RowIndexer:
-        return row_indexer(Shortfall(new_contest(len(columns_of(setup)), self.draws)), setup)
+        return row_indexer(Shortfall(new_contest(len(setup.columns), self.draws)), setup)
