@@ -7,16 +7,15 @@ import numpy as np
 
 from armwise.models.belief import Belief
 from armwise.models.contexts.encoding import Encoder, new_encoder
+from armwise.models.features.summary import GROWTH
 from armwise.models.sparse.chains import Chains
 from armwise.models.sparse.model import SparseLinear
 from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Flags, Floats, scalars
 
-_GROWTH = 1.25  # the numbers are standardised anew whenever the data has grown by this factor
-
 
 class Due:
-    rows: float
+    rows: float  # at which the numbers are next standardised
 
 
 @part
@@ -57,6 +56,9 @@ class Crossed(NamedTuple):
     def hear_totals(self, batch: Belief) -> None:
         """Totals have no context, so the scene refuses them."""
 
+    def rows_change(self) -> bool:
+        return True
+
     def favourite(self, guess: int, out: Flags, estimate: Floats) -> int:
         return guess
 
@@ -78,8 +80,9 @@ def _hear(self: Crossed, arm: int, score: float) -> None:
 def _standardise(self: Crossed) -> None:
     """Restate the data so far in the new units. A number's unit is √(sd · range), as in `Encoder.measure`."""
     encoder, tally, width = self.encoder, self.regression.tally, self.columns.shape[1] + 1
+    self.regression.outdate()
     encoder.measure(self.spare, self.spare)
-    tally.sums.features, self.due.rows = encoder.tally.used * width, _GROWTH * encoder.tally.rows
+    tally.sums.features, self.due.rows = encoder.tally.used * width, GROWTH * encoder.tally.rows
     for column in range(1, encoder.tally.used):
         if encoder.measured[column] < math.inf:
             unit = math.sqrt(math.sqrt(encoder.squares[column] / encoder.tally.rows) * encoder.measured[column])

@@ -9,10 +9,11 @@ import numpy as np
 from armwise.errors import ArmwiseError, real_number
 from armwise.models.gaussian import Gaussian
 from armwise.models.linear import FeatureModel
-from armwise.models.sparse.chains import Chains, SparseRows, new_chains
+from armwise.models.sparse.chains import Chains, new_chains
 from armwise.models.sparse.gibbs import new_gibbs
 from armwise.models.sparse.langevin import new_langevin
 from armwise.models.sparse.panel import SparseAppraiser, new_poll
+from armwise.models.sparse.rows import SparseRows
 from armwise.models.sparse.slab import Slab
 from armwise.models.sparse.tally import MOST_SQUARE, new_tally
 from armwise.numerics.state import Floats

@@ -7,9 +7,10 @@ import numpy as np
 
 from armwise.models.appraisal import Appraisal
 from armwise.models.sparse.chains import CHAINS, Chains
+from armwise.numerics.draws import same
 from armwise.numerics.factor import add_multiple, copy_into, fill
 from armwise.numerics.parts import inlined, kernel, part
-from armwise.numerics.state import Flags, Floats, Ints, integers
+from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 
 DRAWS = 128
 _APART = 2  # moves between draws
@@ -17,7 +18,7 @@ _APART = 2  # moves between draws
 
 @part
 class Panel(NamedTuple):
-    """Each chain gives a block of the draws, when one of them is first needed after a reward."""
+    """Each chain gives a block of the draws, when one of them is first needed in an epoch."""
 
     thetas: Floats
     epochs: Ints  # of each block
@@ -36,7 +37,7 @@ class Panel(NamedTuple):
 @kernel
 def _renew(self: Panel, chains: Chains, chain: int, block: int) -> None:
     chains.branch(chain, 0)
-    chains.draw(_APART, self.thetas[chain * block : (chain + 1) * block])
+    chains.draw(_APART, self.thetas[chain * block : (chain + 1) * block], True)
     self.epochs[chain] = chains.fit.epoch
 
 
@@ -49,29 +50,43 @@ def spread(columns: Floats, theta: Floats, out: Floats) -> None:
             add_multiple(out, theta[j], columns[j])
 
 
+class Polled:
+    epoch: int
+    highest: float  # the mean of `best`
+
+
 @part
 class Poll(NamedTuple):
     """The mean and variance of x·θ for every row. A pending ask narrows its own row as if it had returned the mean."""
 
     panel: Panel
+    last: Polled
     mean: Floats
+    scatter: Floats  # the variance before pending asks narrow it
     variance: Floats
     narrowing: Floats  # the share of its variance that pending asks leave to each row
     best: Floats  # the highest eligible x·θ of each draw
     winner: Ints
     everyone: Flags
+    eligible: Flags  # in the last poll
 
     def refresh(self, belief: Any, pending: Ints) -> None:
-        _poll(self, belief, pending, self.everyone)
+        self.among(belief, pending, self.everyone)
 
     def among(self, belief: Any, pending: Ints, eligible: Flags) -> float:
         """Refresh, and return the mean of the highest eligible x·θ."""
-        return _poll(self, belief, pending, eligible)
+        fit = belief.regression.fit
+        if belief.rows_change() or self.last.epoch != fit.epoch or not same(eligible, self.eligible):
+            _poll(self, belief, eligible)
+        for arm in range(len(pending)):
+            self.narrowing[arm] = 1 / (1 + pending[arm] * self.scatter[arm] / fit.noise)
+            self.variance[arm] = self.scatter[arm] * self.narrowing[arm]
+        return float(self.last.highest)
 
 
 @kernel
-def _poll(self: Poll, belief: Any, pending: Ints, eligible: Flags) -> float:
-    values, mean, variance, draws, highest = self.panel.values, self.mean, self.variance, len(self.best), 0.0
+def _poll(self: Poll, belief: Any, eligible: Flags) -> None:
+    values, mean, variance, draws, highest = self.panel.values, self.mean, self.scatter, len(self.best), 0.0
     fill(mean, 0.0)
     fill(variance, 0.0)
     for m in range(draws):
@@ -86,9 +101,8 @@ def _poll(self: Poll, belief: Any, pending: Ints, eligible: Flags) -> float:
                 winner, best = arm, values[arm]
         self.winner[m], self.best[m], highest = winner, best, highest + best / draws
     for arm in range(len(values)):
-        self.narrowing[arm] = 1 / (1 + pending[arm] * variance[arm] / draws / belief.regression.fit.noise)
-        variance[arm] *= self.narrowing[arm] / draws
-    return highest
+        variance[arm], self.eligible[arm] = variance[arm] / draws, eligible[arm]
+    self.last.epoch, self.last.highest = belief.regression.fit.epoch, highest
 
 
 @part
@@ -134,6 +148,6 @@ def new_panel(dimension: int, arms: int, draws: int = DRAWS) -> Panel:
 
 
 def new_poll(dimension: int, arms: int, draws: int = DRAWS) -> Poll:
-    mean, variance, narrowing = np.zeros((3, arms))
-    panel = new_panel(dimension, arms, draws)
-    return Poll(panel, mean, variance, narrowing, np.zeros(draws), integers(draws), np.ones(arms, bool))
+    mean, scatter, variance, narrowing = np.zeros((4, arms))
+    rest = np.zeros(draws), integers(draws), np.ones(arms, bool), np.ones(arms, bool)
+    return Poll(new_panel(dimension, arms, draws), scalars(Polled, epoch=-1), mean, scatter, variance, narrowing, *rest)

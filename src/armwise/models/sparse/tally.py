@@ -1,6 +1,6 @@
 """All that the rewards say about θ, in room that does not grow with their number."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -57,6 +57,25 @@ class Tally(NamedTuple):
         self.cross[j] = factor * self.cross[j] + shift * self.cross[base]
         self.diagonal[j] = gram[j, j] = max(gram[j, j], 0.0)
 
+    def novelty(self, x: Floats, count: float) -> float:
+        """The greatest share of one feature's data that `count` more scores at x would be."""
+        most = 0.0
+        for j in range(len(x)):
+            more = count * (x[j] / self.sizes[j]) ** 2
+            most = max(most, more / (self.diagonal[j] + more)) if more > 0 else most
+        return most
+
+    def assign(self, other: "Tally") -> None:
+        """Become a copy of the tally that this is the `twin` of."""
+        mine, theirs = self.sums, other.sums
+        mine.weight, mine.total, mine.squares = theirs.weight, theirs.total, theirs.squares
+        mine.tried, mine.features = theirs.tried, theirs.features
+        copy_into(other.cross, self.cross)
+        copy_into(other.diagonal, self.diagonal)
+        copy_into(other.mass, self.mass)
+        for j in range(len(self.gram)):
+            copy_into(other.gram[j], self.gram[j])
+
     def row(self, j: int, out: Floats) -> None:
         """Write row j of XᵀX."""
         if len(self.gram):
@@ -109,6 +128,12 @@ def _times(self: Tally, vector: Floats, out: Floats) -> None:
 def _scale(values: Floats, factor: float) -> None:
     for j in range(len(values)):
         values[j] *= factor
+
+
+def twin(tally: Tally) -> Tally:
+    """Room for an earlier state of a tally. They share the scratch, and the rows, which are only ever added to."""
+    own = {name: np.zeros(getattr(tally, name).shape) for name in ("cross", "diagonal", "gram", "mass")}
+    return tally._replace(sums=scalars(Sums), **cast(Any, own))
 
 
 def new_tally(sizes: Floats, arms: int = 0) -> Tally:
