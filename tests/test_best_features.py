@@ -238,3 +238,19 @@ def test_no_shortfall_is_stated_once_the_learned_noise_is_in_doubt():
     for reward in (1000, *rng.normal(size=30)):
         experiment.tell(experiment.ask().id, reward)
     assert experiment.result().shortfall == math.inf
+
+
+def test_the_design_does_not_depend_on_how_many_rows_a_strip_holds(monkeypatch):
+    def shares(strip):
+        monkeypatch.setattr("armwise.models.features.fit.STRIP", strip)
+        rng = np.random.default_rng(0)
+        experiment = aw.Experiment(rows := rng.normal(size=(11, 5)), model=KNOWN, seed=0)
+        for _ in range(9):
+            decision = experiment.ask()
+            experiment.tell(decision.id, rows[decision.arm, 0] + rng.normal())
+        return experiment._keeper.core.engine.policy.weights
+
+    whole = shares(128)
+    assert whole.std() > 0.01
+    assert shares(1) == pytest.approx(whole)
+    assert shares(4) == pytest.approx(whole)

@@ -257,3 +257,19 @@ def test_the_simulator_measures_regret_in_each_context(plain):
     assert study["auto"].regret.mean() < study["uniform"].regret.mean() / 3
     with pytest.raises(aw.ArmwiseError, match="does not suit"):
         aw.simulate(problem, goal=aw.Earn(10), model=aw.Logistic())
+
+
+def test_the_short_path_decides_as_the_full_one(plain):
+    values = [1.5, 2, True, np.float32(0.5), np.int64(3), None, math.nan, 1e30, np.float64(-1), 0.0]
+
+    def play(keyed):
+        experiment, made = aw.Experiment(["a", "b"], goal=aw.Earn(), model=aw.Linear(), seed=0), []
+        for step, value in enumerate(values):
+            made.append(experiment.ask(context={"x": value, "kind": "pqr"[step % 3]}, key=step if keyed else None))
+            experiment.tell(made[-1].id, math.sin(step))
+        for bad in ({"x": 10**400, "kind": "p"}, {"x": "1", "kind": "p"}, {"x": 1, "kind": ["p"]}, {"x": 1, "kind": 1}):
+            with pytest.raises(aw.ArmwiseError, match="The context's"):
+                experiment.ask(context=bad)
+        return made, experiment.history().to_dict()
+
+    assert repr(play(keyed=False)) == repr(play(keyed=True))

@@ -250,3 +250,24 @@ def test_simulated_regret_is_from_the_best_row_on_offer():
     problem = aw.problems.linear(4, theta=[1.0], changing=True)
     study = aw.simulate(problem, goal=aw.Earn(1000), policies=["uniform"], runs=20, seed=0)
     assert study["uniform"].regret.mean() == pytest.approx(600, abs=18)  # E max of four U(−1, 1); four errors
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.ndarray.tolist, lambda rows: dict(enumerate(rows))])
+def test_the_short_path_decides_as_the_full_one(plain, form):
+    def play(keyed):
+        experiment, rng, made = aw.Experiment(None, goal=aw.Earn(), model=KNOWN, seed=0), np.random.default_rng(0), []
+        for step, rows in enumerate((4, 4, 2, 6, 1, 6, 3)):
+            made.append(experiment.ask(arms=form(rng.normal(size=(rows, 3))), key=step if keyed else None))
+            experiment.tell(made[-1].id, rng.normal())
+        return made, experiment.history().to_dict()
+
+    assert repr(play(keyed=False)) == repr(play(keyed=True))
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 2e30, 1e200])
+def test_a_bad_number_is_named_in_an_offer_of_the_usual_shape(plain, value):
+    experiment = aw.Experiment(None, goal=aw.Earn(), model=KNOWN)
+    experiment.ask(arms=np.eye(2))
+    with pytest.raises(aw.ArmwiseError, match="Row 1, column 0"):
+        experiment.ask(arms=np.array([[1, 0], [value, 1]]))
+    assert experiment.ask(arms=np.full((2, 2), 1e30)).id == 1

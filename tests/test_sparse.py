@@ -208,3 +208,40 @@ def test_the_command_line_keeps_the_features_names(tmp_path, monkeypatch, capsys
 @pytest.mark.parametrize("offer", [{}, {"arms": ROWS}], ids=["fixed", "changing"])
 def test_a_batch_is_spread_over_rows(offer):
     assert len(set(start(policy="auto").ask_many(6, **offer).arms)) > 2
+
+
+@pytest.mark.parametrize("kind", ["fixed", "wide", "changing", "contexts"])
+def test_a_replay_finds_the_draws_that_several_rewards_shared(monkeypatch, tmp_path, kind):
+    for name, value in {"_EARLY": 1, "_GROWTH": 0.5, "_MOVED": 1e9}.items():
+        monkeypatch.setattr(f"armwise.models.sparse.chains.{name}", value)
+    monkeypatch.setattr("armwise.models.sparse.tally.MOST_SQUARE", 0 if kind == "wide" else 100)
+    monkeypatch.setattr("armwise.models.sparse.crossed.GROWTH", 3)
+    arms, path = ["a", "b"] if kind == "contexts" else ROWS, tmp_path / "runs.db"
+    experiment, lagged = start(arms, aw.policies.TSUCB(4), aw.Earn(half_life=100), storage=path), 0
+    for step in range(10):
+        cue = {"changing": {"arms": ROWS[step % 2 :]}, "contexts": {"context": [step % 2]}}.get(kind, {})
+        id = experiment.ask(**cue).id
+        replayed = aw.Experiment.open(path)._keeper.core.engine
+        live = experiment._keeper.core.engine
+        panels = [engine.policy.inner for engine in (replayed, live)]
+        while hasattr(panels[0], "inner"):
+            panels = [policy.inner for policy in panels]
+        again, used = (policy.rule.poll.panel for policy in panels)
+        for draw in range(4):
+            again.take(replayed.knowledge, draw)
+        assert np.array_equal(again.thetas, used.thetas)
+        lagged += live.knowledge.regression.fit.lagging
+        experiment.tell(id, math.sin(step))
+    assert lagged >= 2
+
+
+def test_the_chains_wait_on_a_familiar_row_and_follow_a_new_one():
+    belief, batch = aw.SparseLinear(1, 1, 1).on(np.eye(3)).posterior(3), aw.Gaussian(1).belief(3, False)
+    batch.merge(0, 5000.0, 1.0, 5000.0)
+    belief.hear_totals(batch)
+    for _ in range(10):
+        belief.hear(0, 1.0)
+    assert belief.regression.fit.epoch == 1
+    belief.regression.theta[:, 1] = 0.0
+    belief.hear(1, 0.0)
+    assert belief.regression.fit.epoch == 2
