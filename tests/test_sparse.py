@@ -1,5 +1,6 @@
 """Experiments under SparseLinear, through every door."""
 
+import functools
 import json
 import math
 
@@ -12,6 +13,7 @@ import armwise as aw
 from armwise.cli import main
 from armwise.experiment.storing import stored
 from armwise.models.appraisal import new_appraisal
+from armwise.models.sparse.panel import new_poll
 from armwise.server.app import create_app
 
 pytestmark = pytest.mark.usefixtures("plain")
@@ -216,8 +218,10 @@ def test_a_replay_finds_the_draws_that_several_rewards_shared(monkeypatch, tmp_p
         monkeypatch.setattr(f"armwise.models.sparse.chains.{name}", value)
     monkeypatch.setattr("armwise.models.sparse.tally.MOST_SQUARE", 0 if kind == "wide" else 100)
     monkeypatch.setattr("armwise.models.sparse.crossed.GROWTH", 3)
+    monkeypatch.setattr("armwise.models.sparse.chains.MOVES", 1)
+    monkeypatch.setattr("armwise.policies.sparse.rows.new_poll", functools.partial(new_poll, draws=4))
     arms, path = ["a", "b"] if kind == "contexts" else ROWS, tmp_path / "runs.db"
-    experiment, lagged = start(arms, aw.policies.TSUCB(4), aw.Earn(half_life=100), storage=path), 0
+    experiment, lagged = start(arms, "auto", aw.Earn(half_life=100), storage=path), 0
     for step in range(10):
         cue = {"changing": {"arms": ROWS[step % 2 :]}, "contexts": {"context": [step % 2]}}.get(kind, {})
         id = experiment.ask(**cue).id
@@ -226,7 +230,7 @@ def test_a_replay_finds_the_draws_that_several_rewards_shared(monkeypatch, tmp_p
         panels = [engine.policy.inner for engine in (replayed, live)]
         while hasattr(panels[0], "inner"):
             panels = [policy.inner for policy in panels]
-        again, used = (policy.rule.poll.panel for policy in panels)
+        again, used = (policy.survey.panel for policy in panels)
         for draw in range(4):
             again.take(replayed.knowledge, draw)
         assert np.array_equal(again.thetas, used.thetas)

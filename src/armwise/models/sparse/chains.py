@@ -28,6 +28,7 @@ class Course:
     noise: float  # the chains' average
     heard: float  # scores so far
     epoch: int  # how often the chains have followed the data
+    late: bool  # the epoch began once not every score was followed
     unfollowed: float  # scores since then
     moved: float  # the sum of their leverages
     lagging: bool  # `followed` holds the data without them
@@ -146,7 +147,7 @@ def _follow(self: Chains) -> None:
     fit = self.fit
     runs = int(min(fit.unfollowed / max(_GROWTH * self.tally.sums.weight, 1.0), _MOST_RUNS))
     fit.unfollowed = fit.moved = fit.noise = 0.0
-    fit.epoch, fit.lagging = fit.epoch + 1, False
+    fit.epoch, fit.lagging, fit.late = fit.epoch + 1, False, self.tally.sums.weight > _EARLY
     for chain in range(CHAINS):
         self.stream.seed(fit.epoch, chain)
         for _ in range(max(runs, 1)):

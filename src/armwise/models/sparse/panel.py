@@ -14,19 +14,25 @@ from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 
 DRAWS = 128
 _APART = 2  # moves between draws
+_REACH = 3.5  # standard deviations. The highest of 128 normal draws is seldom further from their mean
 
 
 @part
 class Panel(NamedTuple):
-    """Each chain gives a block of the draws, when one of them is first needed in an epoch."""
+    """Each chain gives a block of the draws, when one of them is first needed after a reward."""
 
+    lasting: bool  # they serve a whole epoch of the chains instead
     thetas: Floats
-    epochs: Ints  # of each block
+    editions: Floats  # of each block
     values: Floats  # x·θ of each row, for the draw in hand
+
+    def edition(self, chains: Chains) -> float:
+        """A number that changes whenever the draws do."""
+        return float(chains.fit.epoch) if self.lasting else chains.fit.heard
 
     def take(self, belief: Any, m: int) -> None:
         block = -(-len(self.thetas) // CHAINS)
-        if self.epochs[m // block] != belief.regression.fit.epoch:
+        if self.editions[m // block] != self.edition(belief.regression):
             _renew(self, belief.regression, m // block, block)
         spread(belief.columns, self.thetas[m], self.values)
 
@@ -36,9 +42,9 @@ class Panel(NamedTuple):
 
 @kernel
 def _renew(self: Panel, chains: Chains, chain: int, block: int) -> None:
-    chains.branch(chain, 0)
-    chains.draw(_APART, self.thetas[chain * block : (chain + 1) * block], True)
-    self.epochs[chain] = chains.fit.epoch
+    chains.branch(chain, 0 if self.lasting else 2 * int(chains.fit.unfollowed))
+    chains.draw(_APART, self.thetas[chain * block : (chain + 1) * block], self.lasting)
+    self.editions[chain] = self.edition(chains)
 
 
 @kernel
@@ -51,18 +57,23 @@ def spread(columns: Floats, theta: Floats, out: Floats) -> None:
 
 
 class Polled:
-    epoch: int
+    edition: float
     highest: float  # the mean of `best`
 
 
 @part
 class Poll(NamedTuple):
-    """The mean and variance of x·θ for every row. A pending ask narrows its own row as if it had returned the mean."""
+    """The mean and variance of x·θ for every row. A pending ask narrows its own row as if it had returned the mean.
+
+    Draws that last give fewer chances to a row that is good only if some unlikely feature matters. To make up for that,
+    a row's standard deviation is raised until its highest draw is within `_REACH` of them.
+    """
 
     panel: Panel
     last: Polled
     mean: Floats
     scatter: Floats  # the variance before pending asks narrow it
+    top: Floats  # the highest draw
     variance: Floats
     narrowing: Floats  # the share of its variance that pending asks leave to each row
     best: Floats  # the highest eligible x·θ of each draw
@@ -75,8 +86,8 @@ class Poll(NamedTuple):
 
     def among(self, belief: Any, pending: Ints, eligible: Flags) -> float:
         """Refresh, and return the mean of the highest eligible x·θ."""
-        fit = belief.regression.fit
-        if belief.rows_change() or self.last.epoch != fit.epoch or not same(eligible, self.eligible):
+        fit, fresh = belief.regression.fit, self.last.edition == self.panel.edition(belief.regression)
+        if belief.rows_change() or not (fresh and same(eligible, self.eligible)):
             _poll(self, belief, eligible)
         for arm in range(len(pending)):
             self.narrowing[arm] = 1 / (1 + pending[arm] * self.scatter[arm] / fit.noise)
@@ -89,12 +100,14 @@ def _poll(self: Poll, belief: Any, eligible: Flags) -> None:
     values, mean, variance, draws, highest = self.panel.values, self.mean, self.scatter, len(self.best), 0.0
     fill(mean, 0.0)
     fill(variance, 0.0)
+    fill(self.top, -math.inf)
     for m in range(draws):
         self.panel.take(belief, m)
         share, winner, best = 1 / (m + 1), -1, -math.inf
         for arm in range(len(values)):
             step = values[arm] - mean[arm]
             mean[arm] += share * step
+            self.top[arm] = max(self.top[arm], values[arm])
             variance[arm] += (1 - share) * step * step
         for arm in range(len(values)):
             if (values[arm] > best or winner < 0) and eligible[arm]:
@@ -102,7 +115,9 @@ def _poll(self: Poll, belief: Any, eligible: Flags) -> None:
         self.winner[m], self.best[m], highest = winner, best, highest + best / draws
     for arm in range(len(values)):
         variance[arm], self.eligible[arm] = variance[arm] / draws, eligible[arm]
-    self.last.epoch, self.last.highest = belief.regression.fit.epoch, highest
+        if self.panel.lasting and belief.regression.fit.late:
+            variance[arm] = max(variance[arm], ((self.top[arm] - mean[arm]) / _REACH) ** 2)
+    self.last.edition, self.last.highest = self.panel.edition(belief.regression), highest
 
 
 @part
@@ -143,11 +158,12 @@ def _add_group(self: SparseAppraiser, columns: Floats, first: int, out: Appraisa
         out.gain[arm] += chance * (values[arm] * (1 / wins) - poll.mean[arm]) ** 2
 
 
-def new_panel(dimension: int, arms: int, draws: int = DRAWS) -> Panel:
-    return Panel(np.zeros((draws, dimension)), integers(CHAINS, -1), np.zeros(arms))
+def new_panel(dimension: int, arms: int, draws: int = DRAWS, *, lasting: bool = False) -> Panel:
+    return Panel(lasting, np.zeros((draws, dimension)), np.full(CHAINS, -1.0), np.zeros(arms))
 
 
-def new_poll(dimension: int, arms: int, draws: int = DRAWS) -> Poll:
-    mean, scatter, variance, narrowing = np.zeros((4, arms))
+def new_poll(dimension: int, arms: int, draws: int = DRAWS, *, lasting: bool = False) -> Poll:
+    mean, scatter, top, variance, narrowing = np.zeros((5, arms))
+    panel, last = new_panel(dimension, arms, draws, lasting=lasting), scalars(Polled, edition=-1)
     rest = np.zeros(draws), integers(draws), np.ones(arms, bool), np.ones(arms, bool)
-    return Poll(new_panel(dimension, arms, draws), scalars(Polled, epoch=-1), mean, scatter, variance, narrowing, *rest)
+    return Poll(panel, last, mean, scatter, top, variance, narrowing, *rest)

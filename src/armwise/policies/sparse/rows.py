@@ -69,7 +69,7 @@ class SparseShortfall(NamedTuple):
 
 
 def _thompson(strategy: Any, setup: Setup) -> SparseSampler:
-    return SparseSampler(new_panel(*setup.columns.shape), integers(setup.arms))
+    return SparseSampler(new_panel(len(setup.columns), setup.arms, lasting=True), integers(setup.arms))
 
 
 def _ts_ucb(strategy: Any, setup: Setup) -> RowIndexer:
@@ -78,7 +78,7 @@ def _ts_ucb(strategy: Any, setup: Setup) -> RowIndexer:
 
 
 def _horizon_index(strategy: Any, setup: Setup) -> RowIndexer:
-    poll: Any = new_poll(*setup.columns.shape)
+    poll: Any = new_poll(len(setup.columns), setup.arms, lasting=True)
     return RowIndexer(RowRetirement(strategy.rule(setup)), poll, np.zeros(setup.arms), integers(setup.arms))
 
 
