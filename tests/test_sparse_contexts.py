@@ -29,7 +29,7 @@ def start(model=None, goal=None, policy="thompson", **options):
 
 def test_inclusion_is_that_of_enumeration_on_standardised_columns(monkeypatch):
     monkeypatch.setattr("armwise.models.sparse.census._KEPT", 64)
-    monkeypatch.setattr("armwise.models.sparse.crossed._GROWTH", 1)
+    monkeypatch.setattr("armwise.models.sparse.crossed.GROWTH", 1)
     rng, experiment = np.random.default_rng(0), start(aw.SparseLinear(1, 2, 3), policy="uniform")
     ages, arms = rng.normal(5000, 300, 16), np.arange(16) % 2
     z = (ages - ages.mean()) / math.sqrt(ages.std() * np.ptp(ages))

@@ -105,7 +105,7 @@ def _pull(self: Hierarchy, vector: Floats, out: Floats) -> None:
         out[j] = level * self.centre[j] + slope * self.scale[j] * self.scale[j] * vector[j]
 
 
-@kernel
+@inlined
 def _given(self: Hierarchy, arm: int, x: Floats) -> tuple[float, float]:
     """Given B, x·wₐ has this mean plus lifted·B, and this variance."""
     d, mean, variance = self.shape.columns, 0.0, 0.0
