@@ -17,7 +17,7 @@ import numpy as np
 import whole_jobs
 from fastapi.testclient import TestClient
 from peers import door_seconds, peer_seconds
-from report import SEED, command_seconds, pace, ratio, rounded, show
+from report import SEED, command_seconds, pace, ratio, rounded, settle, show
 from workloads import FEATURES, SLATE, totals
 
 import armwise as aw
@@ -101,6 +101,7 @@ def features(names, folder, doors):
         make, large = FEATURES[name]
         for n in (SMALL, large):
             work = make(n)
+            settle()
             found, theirs = ours(work, folder / f"{number}-{n}.db"), peer_seconds(work.peer, n)
             cells = {way: cell(found.get(way), doors.get(way, theirs)) for way in WAYS}
             yield {"feature": name, "size": work.size, "peer": work.peer, **cells}

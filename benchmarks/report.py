@@ -1,5 +1,6 @@
 """What the benchmarks share: the seed, real data, timing, and Markdown tables with standard errors."""
 
+import gc
 import math
 import os
 import subprocess
@@ -59,6 +60,12 @@ def outcome(runs) -> dict:
 def rounded(value: float) -> str:
     """Two significant digits, with no exponent."""
     return f"{float(f'{value:.2g}'):,.10g}"
+
+
+def settle() -> None:
+    """Set aside the objects that exist, or one case in a few would pay for a walk through all of Numba's."""
+    gc.collect()
+    gc.freeze()
 
 
 def pace(step: Callable[[], int | None], clock: Callable[[], float] = time.process_time) -> float:

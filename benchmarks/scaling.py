@@ -8,7 +8,6 @@ the resident set. A star marks growth of more than twice what is needed, unless 
 
 import contextlib
 import ctypes
-import gc
 import itertools
 import re
 import sys
@@ -17,7 +16,7 @@ import time
 from pathlib import Path
 
 import whole_jobs
-from report import SEED, rounded, show
+from report import SEED, rounded, settle, show
 from workloads import DIMENSION, FEATURES, rates
 
 import armwise as aw
@@ -37,7 +36,7 @@ class Meter:
     """The seconds of each step of a case, and the most memory that they added."""
 
     def __init__(self):
-        gc.collect()
+        settle()
         ctypes.CDLL(None).malloc_trim(0)  # or what an earlier case freed would be used unseen
         Path("/proc/self/clear_refs").write_text("5")  # which starts the peak again
         self.seconds, self._start, self.added = {}, megabytes("VmRSS"), 0.0

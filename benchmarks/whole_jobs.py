@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from report import SEED, command_seconds, pace, rounded
+from report import SEED, command_seconds, pace, rounded, settle
 from workloads import RARELY, rates, rng
 
 import armwise as aw
@@ -157,21 +157,27 @@ JOBS = {  # what makes each, and its sizes
     "backtest, a split": (backtest("uniform", "pandas, one estimate", WEIGHTING), 10_000, 1_000_000),
     "backtest, a learner": (backtest("thompson", "pymab, replayed", PYMAB_REPLAY), 10_000, 300_000),
     "plan, the shares": (shares, 4, 100),
-    "plan, the forecast": (forecast, 4, 100),
-    "report": (report, 1000, 1_000_000),
+    "plan, the forecast": (forecast, 4, 40),
+    "report": (report, 1000, 200_000),
 }
 
 
 def seconds(call):
-    """A first call that is slow for no reason but its size would be wasted, so only a quick one is repeated."""
+    """A quick call is repeated, and a slow one is not."""
 
     def step():
         with contextlib.redirect_stdout(io.StringIO()):
             call()
 
+    settle()
     start = time.process_time()
     step()
     return pace(step) if (first := time.process_time() - start) < 0.5 else first
+
+
+def quickest(words):
+    """The better of two runs of a command, unless one is long enough."""
+    return first if (first := command_seconds(*words)) > 2 else min(first, command_seconds(*words))
 
 
 def compared(folder):
@@ -184,6 +190,6 @@ def compared(folder):
             pairs = {"Python": list(map(seconds, calls)), "command": None}
             if job.words:
                 commands = ("-m", "armwise", *job.words), ("-c", job.source)
-                pairs["command"] = [min(command_seconds(*words) for _ in range(2)) for words in commands]
+                pairs["command"] = list(map(quickest, commands))
             cells = {way: f"{rounded(t[0])} ({rounded(t[1] / t[0])}×)" if t else "" for way, t in pairs.items()}
             yield {"job": name, "size": job.size, "baseline": job.baseline, **cells}
