@@ -12,7 +12,7 @@ from armwise.numerics.parts import inlined, kernel, part
 from armwise.numerics.state import Flags, Floats, Ints, integers, scalars
 from armwise.policies.earning.ties import draw_tied, share_tied
 from armwise.policies.features.index import highest
-from armwise.policies.questions.digest import Digest
+from armwise.policies.shapes.digest import Digest
 from armwise.policies.shapes.refuter import Refuter, new_refuter
 
 _LEAD = 0.3  # the share of the leader's rewards that a rival with no evidence against it is owed

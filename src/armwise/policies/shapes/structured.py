@@ -16,7 +16,7 @@ from armwise.models.shapes.plane import new_plane
 from armwise.models.shapes.unimodal import new_unimodal
 from armwise.numerics.state import Floats
 from armwise.policies.policy import EarningStrategy
-from armwise.policies.questions.digest import new_digest
+from armwise.policies.shapes.digest import new_digest
 from armwise.policies.shapes.regret_game import RegretGame, regret_game
 
 MOST_ARMS = 1000  # a plan weighs each rival over every arm
