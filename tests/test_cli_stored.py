@@ -10,7 +10,7 @@ import duckdb
 import pytest
 
 import armwise as aw
-from armwise.cli import main
+from armwise.cli import app, main
 
 
 @pytest.fixture
@@ -123,6 +123,18 @@ def test_bad_input_exits_2_and_changes_nothing(run, line, complaint):
     before = run("export")
     assert complaint in run(line, 2)
     assert run("export") == before
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("find", "ARM"), ("create", "ARM"), ("plan", "MEAN"), ("tell", "ID REWARD"), ("totals", "ARM=COUNT,TOTAL")],
+)
+def test_help_writes_a_list_of_arguments_with_dots(capsys, command, name):
+    app([command, "--help"], standalone_mode=False)
+    usage, _, rest = capsys.readouterr().out.partition("\n\n")
+    assert usage.rstrip("]").endswith(f"{name}...")
+    assert f"\n  {name}...  " in rest
+    assert "<list" not in rest
 
 
 def test_help_loads_nothing_heavy():

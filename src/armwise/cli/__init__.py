@@ -6,6 +6,7 @@ rest of armwise only inside its functions.
 
 import io
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -14,6 +15,7 @@ from armwise.cli import deciding, directory, exporting
 from armwise.cli.analyze import analyze
 from armwise.cli.backtest import backtest
 from armwise.cli.find import find
+from armwise.cli.help import Command
 from armwise.cli.options import with_spellings
 from armwise.cli.output import BAD_INPUT, tell_user
 from armwise.cli.plan import plan
@@ -30,22 +32,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-app.command()(find)
-app.command(context_settings={"ignore_unknown_options": True})(plan)  # a mean may be negative
-app.command()(backtest)
-app.command()(analyze)
-app.command()(serve)
-app.command()(simulate)
-app.command()(directory.create)
-app.command()(deciding.ask)
-app.command(context_settings={"ignore_unknown_options": True})(deciding.tell)
-app.command()(deciding.cancel)
-app.command()(deciding.allocate)
-app.command()(deciding.totals)
-app.command()(exporting.report)
-app.command()(exporting.export)
-app.command()(warmup)
-app.command("list")(directory.list_experiments)
+_command = partial(app.command, cls=Command)
+_command()(find)
+_command(context_settings={"ignore_unknown_options": True})(plan)  # a mean may be negative
+_command()(backtest)
+_command()(analyze)
+_command()(serve)
+_command()(simulate)
+_command()(directory.create)
+_command()(deciding.ask)
+_command(context_settings={"ignore_unknown_options": True})(deciding.tell)
+_command()(deciding.cancel)
+_command()(deciding.allocate)
+_command()(deciding.totals)
+_command()(exporting.report)
+_command()(exporting.export)
+_command()(warmup)
+_command("list")(directory.list_experiments)
 
 
 def _show_version(wanted: bool) -> None:

@@ -15,7 +15,7 @@ from armwise.errors import ArmwiseError
 
 def backtest(
     file: Annotated[
-        str | None, Argument(metavar="[FILE]", help="The log, or - for standard input.  [default: a stored experiment]")
+        str | None, Argument(metavar="FILE", help="The log, or - for standard input.  [default: a stored experiment]")
     ] = None,
     policy: Annotated[
         str | None, Option(metavar="NAME", help="uniform, one arm, or a policy that learns, such as thompson.")

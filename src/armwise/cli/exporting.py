@@ -13,7 +13,7 @@ from armwise.errors import ArmwiseError
 
 
 def report(
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Also save the page to this .html file.")] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="Also save the page to this .html file.")] = None,
     storage: stored.Storage = None,
     name: stored.Name = "default",
     force: stored.Force = False,
@@ -31,7 +31,7 @@ def report(
 
 def export(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="A .csv, .jsonl or .parquet file.  [default: standard output]")
+        Path | None, Argument(metavar="FILE", help="A .csv, .jsonl or .parquet file.  [default: standard output]")
     ] = None,
     storage: stored.Storage = None,
     name: stored.Name = "default",

@@ -17,7 +17,7 @@ def plan(
     means: Annotated[
         list[str] | None,
         Argument(
-            metavar="[MEAN]...",
+            metavar="MEAN",
             help="Each is X, NAME=X, or X:SD to give its spread. For a tail, @FILE is a JSON list of rewards.",
             show_default=False,
         ),
