@@ -95,6 +95,13 @@ def test_copies_of_a_row_down_a_slate_add_no_evidence():
     assert four.guaranteed[0] < one.guaranteed[0] < one.guaranteed[1] < four.guaranteed[1]
 
 
+@pytest.mark.parametrize("slates", [1, 2, 25])
+def test_too_few_slates_give_no_number(slates):
+    found = aw.backtest(logged(600).assign(position=np.arange(600) % (600 // slates)), "uniform")
+    assert found.verdict == "withheld"
+    assert f"only {slates} slate" in found.withheld[0]
+
+
 def test_a_position_keeps_its_threshold_as_other_positions_grow():
     """Rows of weight 0 add nothing to the lower end, so the top's own bound can be read off it."""
     clicks, tops = np.arange(200) % 2 * 1.0, []

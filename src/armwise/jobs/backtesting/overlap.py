@@ -42,6 +42,11 @@ def check_overlap(log: DecisionLog, target: Target, weights: Floats) -> Overlap:
                 f"The policy gives {_share(mass[thin].sum())} of its traffic to {listed(names[thin])}, for which the "
                 f"log has only {counted(int(rows[thin].sum()), 'result')}."
             )
+    if log.slate is not None and (slates := int(log.slate[-1]) + 1) < LEAST_SIZE:
+        reasons.append(
+            f"The log's positions make only {counted(slates, 'slate')}, and at least {LEAST_SIZE} are needed. If that "
+            "column is not a place in a slate, rename it."
+        )
     if reasons:
         return Overlap(reasons, [], missing)
     mean = float(weights.mean())
