@@ -1,6 +1,7 @@
 """The short ways of `ask` and `tell` in memory: they match the general ones, under threads and Ctrl-C too."""
 
 import contextlib
+import copy
 import pickle
 import signal
 import sys
@@ -122,3 +123,9 @@ def test_a_split_finds_its_events_among_many():
     experiment.tell_totals(7, dict.fromkeys("abc", (100, 7)))
     with pytest.raises(aw.ConflictError, match="other totals"):
         experiment.tell_totals(7, dict.fromkeys("abc", (100, 8)))
+
+
+@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.copy, copy.deepcopy])
+def test_an_experiment_says_how_to_share_it_rather_than_be_copied(duplicate):
+    with pytest.raises(TypeError, match="storage="):
+        duplicate(start())

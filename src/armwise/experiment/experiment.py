@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from math import isnan
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -94,6 +94,12 @@ class Experiment(Readings):
         # With this lock, `ask` and `tell` take short ways that suit a log in memory, where an id is its own row.
         self._lock = keeper.lock if plain and type(keeper) is Keeper else None
         self._clicks = set(filter(self.model.allows, (0.0, 1.0) if plain else ()))  # rewards that need no check
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "An Experiment cannot be pickled or copied. To use it in another process, give it storage= and call "
+            "Experiment.open there. Its result() can be pickled."
+        )
 
     def __enter__(self) -> Self:
         return self
