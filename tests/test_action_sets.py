@@ -62,16 +62,16 @@ def test_a_warm_start_changes_no_bit_even_at_ties(polytope):
         assert np.linalg.matrix_rank(polytope.matrix[tight]) == d
 
 
-@pytest.mark.parametrize("survey", ["kept", "absent", "damaged"])
+@pytest.mark.parametrize("survey", ["kept", "absent", "unreadable", "altered"])
 def test_a_stored_polytope_is_surveyed_again_only_if_it_must_be(survey, monkeypatch):
     scene = aw.problems.polytope(4, 12).scene
     first, record = scene.actions, scene.record()
     if survey == "kept":
         monkeypatch.delattr(aw.Polytope, "_survey")
     elif survey == "absent":
-        del record["survey"]
+        del record["survey"], record["checksum"]
     else:
-        record["survey"] = as_text(np.zeros(12))
+        record["survey"] = as_text(np.full(12, 1e300)) if survey == "altered" else "x"
     again, gains = aw.Polytope.restored(record), np.array([1.0, -2.0, 0.5, 3.0])
     assert again == first
     assert again.sizes().tobytes() == first.sizes().tobytes()

@@ -1,13 +1,16 @@
 """What is stored, and what happens when it is old, new, damaged or not what was asked for."""
 
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import armwise as aw
+from armwise.arms.features import as_text
 from armwise.experiment.storing import snapshots, stored
 from armwise.storage import schema
 from armwise.storage.database import Database
@@ -95,11 +98,39 @@ def test_other_settings_are_refused_with_the_difference(storage):
         "DELETE FROM armwise_events",
         "UPDATE armwise_heads SET arms_event = 0",
         "UPDATE armwise_heads SET generator = '{}'",
+        *(f"UPDATE armwise_experiments SET definition = '{text}'" for text in ("{", "[]", "{}")),
     ],
 )
 def test_a_damaged_log_is_refused(storage, sql, harm):
     filled(storage)
     sql(harm)
+    with pytest.raises(aw.StorageError, match="damaged"):
+        aw.Experiment.open(storage)
+
+
+@pytest.mark.parametrize(
+    ("arms", "model", "part", "changes", "said"),
+    [
+        ([[1, 0], [0, 1]], aw.Linear(), None, {"arms": [0, 1, 2]}, "damaged"),
+        ([[1, 0], [0, 1]], aw.Linear(), "features", {"data": "x"}, "damaged"),
+        (aw.Pool(range(9)), None, "scene", {"slots": -1}, "damaged"),
+        (aw.Polytope([[1]], [1], low=0), aw.Linear(), "scene", {"dimension": 0}, "damaged"),
+        (aw.Polytope([[1]], [1], low=0), aw.Linear(), "scene", {"A": as_text(np.ones(2))}, "unbounded"),
+    ],
+)
+def test_a_damaged_definition_is_refused_on_opening(storage, sql, arms, model, part, changes, said):
+    aw.Experiment(arms, goal=aw.Earn(), model=model, storage=storage)
+    record = json.loads(sql("SELECT definition FROM armwise_experiments")[0][0])
+    record.get(part, record).update(changes)
+    sql("UPDATE armwise_experiments SET definition = :text", text=json.dumps(record))
+    with pytest.raises(aw.ArmwiseError, match=said):
+        aw.Experiment.open(storage)
+
+
+@pytest.mark.parametrize("more", [{"repeats": [10**6]}, {"slot": 7}, {"paused_until": -1}])
+def test_a_damaged_pause_of_a_pool_is_refused(storage, sql, more):
+    aw.Experiment(aw.Pool(range(500)), goal=aw.TopFraction(0.3, 0.1), storage=storage, seed=0).ask_many(8)
+    sql("UPDATE armwise_events SET data = :text WHERE number = 1", text=json.dumps({"paused_until": 9} | more))
     with pytest.raises(aw.StorageError, match="damaged"):
         aw.Experiment.open(storage)
 

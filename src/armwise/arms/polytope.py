@@ -1,5 +1,6 @@
 """The points that meet a list of linear constraints."""
 
+import zlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -88,17 +89,20 @@ class Polytope(ActionSet):
         return {"dimension": self.dimension, "A": as_text(self.matrix), "b": as_text(self.limits)}
 
     def findings(self) -> dict[str, Any]:
-        return {"survey": as_text(self._surveyed)}
+        survey = as_text(self._surveyed)
+        return {"survey": survey, "checksum": self._checksum(survey)}
+
+    def _checksum(self, survey: Any) -> int:
+        return zlib.crc32(f"{self.record()} {survey}".encode())
 
     @classmethod
     def restored(cls, record: dict[str, Any]) -> "Polytope":
-        """It is surveyed again only if the record has no usable survey, as older ones do not."""
+        """It is surveyed again only if the record has no survey, as older ones do not, or either part is damaged."""
         self = cls.__new__(cls)
         self.dimension, matrix = record["dimension"], from_text(record["A"]).reshape(-1, record["dimension"])
         self.matrix, self.limits = _constraints("A", matrix, "b", from_text(record["b"]))
-        kept = from_text(record.get("survey", ""))
-        usable = len(kept) == 3 * self.dimension and np.isfinite(kept).all() and (kept[self.dimension :] > 0).all()
-        self._surveyed = kept.reshape(3, -1) if usable else self._survey()
+        whole = record.get("checksum") == self._checksum(record.get("survey"))
+        self._surveyed = from_text(record["survey"]).reshape(3, -1) if whole else self._survey()
         return self
 
 

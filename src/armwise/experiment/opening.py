@@ -10,7 +10,7 @@ from typing import Any
 
 from armwise.arms.features import Features
 from armwise.durations import seconds, spoken
-from armwise.errors import ArmwiseError, ConflictError, UnknownIdError
+from armwise.errors import ArmwiseError, ConflictError, UnknownIdError, damaged
 from armwise.experiment.core import Core
 from armwise.experiment.definition import Definition, define
 from armwise.experiment.keeper import Keeper
@@ -93,7 +93,10 @@ def resume(request: Request, storage: Any, name: str) -> tuple[Keeper, Seeds]:
         directory.create(database, name, record, generator_text(core.rng))
         found = directory.entries(database, name)
     assert database is not None
-    stored = _stored_request(found[0].definition, request)
+    try:
+        stored = _stored_request(found[0].definition, request)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise damaged("its definition cannot be read") from error
     core, seeds = _first_core(stored, stored=True)
     _require_same(request, stored, core.definition, name)
     own = any(found[0].definition[part]["kind"] == records.OWN for part in ("model", "policy"))
@@ -174,6 +177,8 @@ def _stored_request(record: dict[str, Any], request: Request) -> Request:
     parts["arms"] = tuple(records.restored(record["arms"]))
     if "features" in record:
         parts["features"] = Features.restored(record["features"])
+        if parts["features"].columns.shape[1] != len(parts["arms"]):
+            raise damaged("its features do not fit its arms")
     if "scene" in record:
         parts["scene"] = catalog.restored(record["scene"], request.scene)
     return Request(**record | parts)

@@ -57,8 +57,9 @@ class Pooled(Scene):
 
     def after(self, terms: Terms) -> "Pooled":
         if "paused_until" in terms:
-            if not (self.drawn and type(terms["paused_until"]) is int and 0 < terms["paused_until"] < 2**62):
-                raise ValueError(terms["paused_until"])
+            until = terms["paused_until"]
+            if not (self.drawn and len(terms) == 1 and type(until) is int and 0 < until < 2**62):
+                raise ValueError(terms)
             return replace(self, dry=True)
         slot = terms["slot"]
         if type(slot) is not int or not 0 <= slot < self.slots or slot in self.drawn:
@@ -77,5 +78,7 @@ class Pooled(Scene):
 
 
 def restored_pool(record: dict[str, Any], given: Scene | None) -> Pooled:
-    stored = Pooled(restored_source(record["source"]), record["slots"])
+    if type(slots := record["slots"]) is not int or not 2 <= slots <= MOST_SLOTS:
+        raise ValueError(slots)
+    stored = Pooled(restored_source(record["source"]), slots)
     return replace(stored, source=given.source) if isinstance(given, Pooled) and given == stored else stored

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from armwise.errors import ArmwiseError
+from armwise.errors import ArmwiseError, damaged
 from armwise.storage.database import Database
 from armwise.storage.schema import experiments, heads
 
@@ -29,7 +29,14 @@ def entries(database: Database, name: str | None = None) -> list[Entry]:
         query = query.where(experiments.c.name == checked_name(name))
     with database.connected() as connection:
         rows = connection.execute(query.order_by(experiments.c.name)).all()
-    return [Entry(row.id, row.name, json.loads(row.definition), row.created, row.asked, row.heard) for row in rows]
+    return [Entry(row.id, row.name, _definition(row), row.created, row.asked, row.heard) for row in rows]
+
+
+def _definition(row: Any) -> dict[str, Any]:
+    try:
+        return dict(**json.loads(row.definition))
+    except (TypeError, ValueError):
+        raise damaged(f"the definition of {row.name!r} cannot be read") from None
 
 
 def create(database: Database, name: str, definition: dict[str, Any], generator: str) -> None:
