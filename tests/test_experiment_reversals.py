@@ -86,6 +86,7 @@ def test_a_result_does_not_read_a_long_ledger_again():
     ("goal", "called"),
     [
         (aw.Top(2, delta=1e-30), "The arms on each side of the cut"),
+        (aw.AnyOfTop(2, 2, delta=1e-30), "The arms on each side of the cut"),
         (aw.BetterThan("c", delta=1e-30), "The control and the leading other arm"),
     ],
 )
@@ -94,7 +95,7 @@ def test_other_questions_watch_the_pair_that_their_answer_rests_on(plain, goal, 
     experiment = aw.Experiment(["a", "b", "c"], goal=goal, seed=0)
     for b in (0.6, 0.4 if flips else 0.5):
         split = experiment.allocate()
-        rates = {"a": 0.9 if isinstance(goal, aw.Top) else 0.1, "b": b, "c": 0.5}
+        rates = {"a": 0.1 if isinstance(goal, aw.BetterThan) else 0.9, "b": b, "c": 0.5}
         counts = {arm: round(3000 * weight) for arm, weight in split.weights.items()}
         experiment.tell_totals(split.id, {arm: (n, n * rates[arm]) for arm, n in counts.items()})
     assert [note.split(" was")[0] for note in notes(experiment)] == [f"{called} traded places: 'b'"] * flips
@@ -110,3 +111,17 @@ def test_single_rewards_show_a_reversal_against_a_control(plain, policy):
     (note,) = notes(experiment)
     assert "arm 0 was clearly ahead" in note
     assert "arm 1 in a later" in note
+
+
+@pytest.mark.parametrize(("k", "called"), [(1, "two leading candidates"), (2, "candidates on each side of the cut")])
+@pytest.mark.parametrize("flips", [True, False])
+def test_a_pool_names_the_candidates_that_traded_places(plain, k, called, flips):
+    experiment = aw.Experiment(aw.Pool(list("abcdef")), goal=aw.TopFraction(0.5, delta=1e-30, k=k), seed=0)
+    rng = np.random.default_rng(0)
+    for early in [True] * 7 + [False] * 13:
+        batch, arms = experiment.ask_many(100), experiment.arms
+        first = 0.7 if early else 0.27 if flips else 0.55
+        rates = dict(zip(arms, [*[0.95] * (k - 1), first, 0.5], strict=False))
+        experiment.tell_many(batch.ids, [rng.random() < rates.get(arm, 0.05) for arm in batch.arms])
+    said = [note.split(" was")[0] for note in notes(experiment)]
+    assert said == [f"The {called} traded places: {arms[k - 1]!r}"] * flips
