@@ -1,5 +1,6 @@
 """The estimates, their intervals and the overlap check, against answers worked out another way."""
 
+import itertools
 import math
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import optimize, stats
 
 import armwise as aw
 from armwise.jobs.backtesting import reward_model
-from armwise.jobs.backtesting.intervals import betting_interval, likelihood_interval
+from armwise.jobs.backtesting.intervals import _root, betting_interval, likelihood_interval
 
 ARMS, RATES = np.array(["a", "b", "c"]), np.array([0.1, 0.3, 0.6])
 
@@ -224,3 +225,9 @@ def test_a_learner_uses_contexts_and_follows_time(plain):
 def test_bad_arguments_are_refused(policy, settings, message):
     with pytest.raises(aw.ArmwiseError, match=message):
         aw.backtest(logged(50), policy, **settings)
+
+
+@pytest.mark.parametrize("power", [0.1, 1, 9])
+def test_roots_are_found_however_bent_the_function(power):
+    for sign, root in itertools.product((1, -1), (1e-6, 0.3, 0.999)):
+        assert _root(lambda x, s=sign, r=root: s * ((x / r) ** power - 1), 0, 1) == pytest.approx(root, rel=1e-7)

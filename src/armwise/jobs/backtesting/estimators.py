@@ -62,9 +62,9 @@ class Scale:
     def _measure(self, terms: Terms, rewards: Floats) -> tuple[float, float, float]:
         """The worst further row or slate is one of those seen, with its rewards moved to an end of the range."""
         values = terms.base + terms.slope * rewards
-        ends = terms.base + np.outer([self.low, self.high], terms.slope)
+        ends = [terms.base + end * terms.slope for end in (self.low, self.high)]
         mean = float(values.mean())
-        seen, least, most = (by_slate(one, mean, self.slate) for one in (values, ends.min(axis=0), ends.max(axis=0)))
+        seen, least, most = (by_slate(one, mean, self.slate) for one in (values, np.minimum(*ends), np.maximum(*ends)))
         return mean, *likelihood_interval(seen, least.min(), most.max(), self.delta)
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from armwise.errors import ArmwiseError
 from armwise.experiment.standing import Standing
-from armwise.jobs.backtesting.targets import Arms, Target, groups, offered, records, tabulated
+from armwise.jobs.backtesting.grouping import groups
+from armwise.jobs.backtesting.targets import Arms, Target, offered, records, tabulated
 from armwise.results.wording import listed, quoted
 from armwise.tables.decision_log import DecisionLog
 
@@ -23,7 +24,7 @@ def frozen(log: DecisionLog, arms: Arms, standing: Standing) -> Target:
     numbers, offers = np.array([arms.number(arm) for arm in standing.arms]), offered(log, arms)
     masks = [np.ones(len(numbers), bool) if offer is None else np.isin(numbers, list(offer)) for offer in offers]
     fields = log.contexts[names].set_axis(range(len(names)), axis="columns")
-    group, first = groups(fields.assign(offer=log.offer))
+    group, first = groups(log.offer, *(column for _, column in fields.items()))
     positions = int(log.position.max()) + 1
     # A slate is drawn for each row, so that the sample's own error shrinks as fast as the intervals do.
     draws = np.maximum(np.bincount(group) * min(MOST_SLATES, len(log)) // len(log), 1)

@@ -1,10 +1,10 @@
 """Intervals for a mean of weighted rewards, which are mostly 0 and now and then huge."""
 
 import math
+from collections.abc import Callable
+from statistics import NormalDist
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtri
 
 from armwise.numerics.state import Floats, Ints
 
@@ -20,7 +20,7 @@ def likelihood_interval(values: Floats, least: float, most: float, delta: float)
     the other end counts half, as a correction for continuity. The pull of both fades as 1/n.
     """
     points, seen = np.unique(values, return_counts=True)
-    counts, z = np.append(seen.astype(float), 1.0), -float(ndtri(delta / 2))
+    counts, z = np.append(seen.astype(float), 1.0), -NormalDist().inv_cdf(delta / 2)
     return -_upper(-np.append(points, least), counts, z), _upper(np.append(points, most), counts, z)
 
 
@@ -48,7 +48,7 @@ def _upper(points: Floats, counts: Floats, z: float) -> float:
     high = min(2 * z / math.sqrt(counts @ y**2), 0.5)
     while excess(high) < 0 and high < 1 - 1e-15:
         high = (1 + high) / 2
-    weights = counts / (1 - (brentq(excess, 0, high, rtol=1e-7, xtol=1e-15) if excess(high) > 0 else high) * y)
+    weights = counts / (1 - (_root(excess, 0, high) if excess(high) > 0 else high) * y)
     return mean + reach * float(weights @ y / weights.sum())
 
 
@@ -60,11 +60,13 @@ def betting_interval(weights: Floats, scores: Floats, positions: Ints, delta: fl
     The rows of one slate depend on each other, so each position has its own bets. Its part of `delta` is fixed in
     advance: one that followed the counts would move the threshold from look to look.
     """
-    places, counts = np.unique(positions, return_counts=True)
+    counts = np.bincount(positions)
+    places, counts = np.flatnonzero(counts), counts[counts > 0]
     low = high = 0.0
     for place, share in zip(places.tolist(), (counts / counts.sum()).tolist(), strict=True):
         risk = delta / ((place + 1) * (place + 2)) if places[-1] else delta
-        weight, score = weights[positions == place], scores[positions == place]
+        rows = positions == place if places[-1] else slice(None)
+        weight, score = weights[rows], scores[rows]
         low += share * _lower(weight * score, risk / 2)
         high += share * _lower(weight * (1 - score), risk / 2)
     return low, 1 - high
@@ -72,8 +74,10 @@ def betting_interval(weights: Floats, scores: Floats, positions: Ints, delta: fl
 
 def _lower(values: Floats, delta: float) -> float:
     """The greatest mean m in [0, 1] against which the average over stakes λ of ∏(1 − λ + λ x / m) reaches 1 / δ."""
-    fraction, exponent = np.frexp(values)
-    points, counts = np.unique(np.ldexp(np.floor(fraction * _STEPS) / _STEPS, exponent), return_counts=True)
+    distinct, seen = np.unique(values, return_counts=True)
+    fraction, exponent = np.frexp(distinct)
+    points, first = np.unique(np.ldexp(np.floor(fraction * _STEPS) / _STEPS, exponent), return_index=True)
+    counts = np.add.reduceat(seen, first)
 
     def excess(log_mean: float) -> float:  # rounding the values down only loses wealth
         wealth = np.log1p(np.outer(_STAKES, points * math.exp(-log_mean) - 1)) @ counts
@@ -81,4 +85,21 @@ def _lower(values: Floats, delta: float) -> float:
 
     if excess(-40) <= 0:
         return 0.0
-    return 1.0 if excess(0) >= 0 else math.exp(brentq(excess, -40, 0, xtol=1e-9))
+    return 1.0 if excess(0) >= 0 else math.exp(_root(excess, -40, 0))
+
+
+def _root(function: Callable[[float], float], a: float, b: float) -> float:
+    """Where the sign changes, by Ridders' method. Importing SciPy's solvers takes longer than most backtests."""
+    at_a, at_b = function(a), function(b)
+    for _ in range(100):
+        at_middle = function(middle := (a + b) / 2)
+        step = (middle - a) * at_middle / (math.sqrt(at_middle**2 - at_a * at_b) or 1.0)
+        at_root = function(root := middle + (step if at_a > at_b else -step))
+        if abs(at_root) < 1e-9 or abs(b - a) < 1e-12 * abs(root):
+            break
+        if at_middle * at_root < 0:
+            a, at_a = middle, at_middle
+        elif at_a * at_root > 0:
+            a, at_a = b, at_b
+        b, at_b = root, at_root
+    return root

@@ -5,9 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from armwise.jobs.backtesting.targets import Target, groups
+from armwise.jobs.backtesting.grouping import Shares, groups
+from armwise.jobs.backtesting.targets import Target
 from armwise.numerics.state import Floats, Ints
 from armwise.tables.decision_log import DecisionLog
+
+_Predict = Callable[[Ints, Ints], Floats]  # from kinds of row, and an arm for each
 
 FOLDS = 3
 _MOST_LEARNED = 100_000  # rows for one model
@@ -22,65 +25,72 @@ def predictions(log: DecisionLog, target: Target, rng: np.random.Generator) -> t
 
     If the target's other shares are unknown, the model is not told the arm, and the two are the same.
     """
-    frame = log.contexts.set_axis(range(log.contexts.shape[1]), axis="columns").assign(position=log.position)
-    categorical = [column.dtype.kind != "f" for _, column in frame.items()]
-    columns = [_coded(c) if kind else c.to_numpy() for (_, c), kind in zip(frame.items(), categorical, strict=True)]
-    known = np.column_stack(columns)
-    codes = np.zeros(len(target.arms))
-    if target.group is not None:
+    fields = [column for _, column in log.contexts.items()]
+    categorical = [column.dtype.kind != "f" for column in fields]
+    columns = [_coded(c) if kind else c.to_numpy() for c, kind in zip(fields, categorical, strict=True)]
+    group = np.zeros(len(log), int) if target.group is None else target.group
+    kind, first = groups(*columns, log.position, group, log.arm)  # rows of one kind and fold get the same predictions
+    known = np.column_stack([*(column[first] for column in columns), _coded(log.position)[first]])
+    arm, group, codes = log.arm[first], group[first], np.zeros(len(target.arms))
+    if target.shares is not None:
         codes[:] = np.nan
-        codes[log.arm] = _coded(pd.Series(log.arm))
-    slate = np.arange(len(log)) if log.slate is None else log.slate
-    fold, (logged, direct) = rng.permutation(slate[-1] + 1)[slate] % FOLDS, np.zeros((2, len(log)))
+        codes[arm] = _coded(log.arm)[first]
+    fold = (rng.permutation(len(log)) if log.slate is None else rng.permutation(log.slate[-1] + 1)[log.slate]) % FOLDS
+    logged, direct = np.zeros((2, len(log)))
     for held in range(FOLDS):
         rows, others = np.flatnonzero(fold == held), rng.permutation(np.flatnonzero(fold != held))[:_MOST_LEARNED]
-        seen, rewards = np.column_stack([codes[log.arm[others]], known[others]]), log.reward[others]
-        model = _trees(seen, rewards, [True, *categorical], rng) if log.contexts.shape[1] else _means(seen, rewards)
+        seen, rewards = np.column_stack([codes[arm], known]).take(kind[others], axis=0), log.reward[others]
+        model = _trees(seen, rewards, [True, *categorical, True], rng) if fields else _means(seen, rewards)
 
-        def predict(rows: Ints, arms: Ints, model: Callable[[Floats], Floats] = model) -> Floats:
-            cases = np.column_stack([codes[arms], known[rows]])
-            case, first = groups(pd.DataFrame(cases))
-            return model(cases[first])[case] if len(rows) else np.zeros(0)
+        def predict(kinds: Ints, arms: Ints, model: Callable[[Floats], Floats] = model) -> Floats:
+            cases = np.column_stack([codes[arms], known[kinds]])
+            case, first = groups(*cases.T)
+            return model(cases[first])[case] if len(kinds) else np.zeros(0)
 
-        logged[rows] = predict(rows, log.arm[rows])
-        direct[rows] = logged[rows] if target.group is None else _averaged(predict, target, known, rows, rng)
+        place, kinds = pd.factorize(kind[rows])
+        logged[rows] = direct[rows] = predict(kinds, arm[kinds])[place]
+        if target.shares is not None:
+            case, one = groups(*known[kinds].T, group[kinds])
+            if np.diff(target.shares.starts)[group[kinds[one]]].sum() <= max(_MOST_PREDICTED, len(rows)):
+                direct[rows] = _averaged(predict, target.shares, kinds[one], group[kinds[one]])[case][place]
+            else:
+                direct[rows] = _drawn(predict, target.shares, kind[rows], group[kind[rows]], rng)
     return logged, direct
 
 
-def _averaged(
-    predict: Callable[[Ints, Ints], Floats], target: Target, known: Floats, rows: Ints, rng: np.random.Generator
-) -> Floats:
-    """The prediction over the target's arms. If they are too many, one drawn for each row has the same mean."""
-    assert target.group is not None
-    case, first = groups(pd.DataFrame(known[rows]).assign(group=target.group[rows]))
-    table, group = target.shares, target.group[rows]
-    if np.diff(table.indptr)[group[first]].sum() <= max(_MOST_PREDICTED, len(rows)):
-        pairs = table[group[first]].tocoo()
-        parts = pairs.data * predict(rows[first][pairs.row], pairs.col)
-        return np.bincount(pairs.row, parts, len(first))[case].astype(float)
-    edges = np.r_[0, np.cumsum(table.data)]
-    start, end = edges[table.indptr[group]], edges[table.indptr[group + 1]]
-    drawn = np.searchsorted(edges, start + rng.random(len(rows)) * (end - start), "right") - 1
-    return np.asarray((end - start) * predict(rows, table.indices[np.minimum(drawn, table.nnz - 1)]))
+def _averaged(predict: _Predict, table: Shares, kinds: Ints, group: Ints) -> Floats:
+    """The prediction over the target's arms."""
+    entries, owners = table.of(group)
+    parts = table.values[entries] * predict(kinds[owners], table.arms[entries])
+    return np.bincount(owners, parts, len(kinds)).astype(float)
 
 
-def _coded(column: "pd.Series[int]") -> Floats:
+def _drawn(predict: _Predict, table: Shares, kinds: Ints, group: Ints, rng: np.random.Generator) -> Floats:
+    """If the target's arms are too many, one drawn for each row has the same mean."""
+    edges = np.r_[0, np.cumsum(table.values)]
+    start, end = edges[table.starts[group]], edges[table.starts[group + 1]]
+    drawn = np.searchsorted(edges, start + rng.random(len(kinds)) * (end - start), "right") - 1
+    return np.asarray((end - start) * predict(kinds, table.arms[np.minimum(drawn, len(table.arms) - 1)]))
+
+
+def _coded(column: "pd.Series[str] | Ints") -> Floats:
     """Categories by how common they are. Rare ones count as missing."""
-    codes = pd.factorize(column, sort=True)[0]
-    ranks = np.argsort(np.argsort(-np.bincount(codes + 1), kind="stable"))[codes + 1]
-    return np.where(ranks < _MOST_CATEGORIES, ranks, np.nan)
+    codes = column if isinstance(column, np.ndarray) else pd.factorize(column, sort=True)[0] + 1
+    ranks = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
+    return np.where(ranks < _MOST_CATEGORIES, ranks, np.nan)[codes]
 
 
 def _means(cases: Floats, rewards: Floats) -> Callable[[Floats], Floats]:
     """Without contexts: the mean of each arm in each position, drawn towards the mean of all."""
 
     def cells(cases: Floats) -> Ints:
-        arm, position = np.nan_to_num(cases, nan=_MOST_CATEGORIES).astype(int).T
+        arm, position = np.fmin(cases, _MOST_CATEGORIES).astype(int).T
         return np.asarray(arm * (_MOST_CATEGORIES + 1) + position)
 
     mean, size = rewards.mean(), (_MOST_CATEGORIES + 1) ** 2
-    total, count = (np.bincount(cells(cases), values, size) for values in (rewards - mean, None))
-    return lambda cases: np.asarray(mean + (total / (count + _SHRINKAGE))[cells(cases)])
+    seen = cells(cases)
+    total, count = (np.bincount(seen, values, size) for values in (rewards - mean, None))
+    return lambda cases: np.asarray(mean + total[cells(cases)] / (count[cells(cases)] + _SHRINKAGE))
 
 
 def _trees(

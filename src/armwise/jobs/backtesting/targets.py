@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from armwise.errors import ArmwiseError, real_number
+from armwise.jobs.backtesting.grouping import Shares, groups
 from armwise.numerics.state import Floats, Ints
 from armwise.results.wording import joined, label, listed, quoted
 from armwise.tables.decision_log import DecisionLog
@@ -46,15 +46,17 @@ class Target:
     name: str
     arms: list[str]
     chance: Floats
-    shares: Any = None
+    shares: Shares | None = None
     group: Ints | None = None
 
     @cached_property
     def mass(self) -> Floats | None:
         """Each arm's share of the target's traffic."""
-        if self.group is None:
+        if self.group is None or self.shares is None:
             return None
-        return np.asarray(np.bincount(self.group, minlength=self.shares.shape[0]) @ self.shares / len(self.group))
+        starts, arms, values = self.shares
+        rows = np.repeat(np.bincount(self.group, minlength=len(starts) - 1), np.diff(starts))
+        return np.bincount(arms, rows * values, len(self.arms)) / len(self.group)
 
 
 def tabulated(name: str, log: DecisionLog, arms: Arms, choices: Iterable[Mapping[int, float]], group: Ints) -> Target:
@@ -68,9 +70,12 @@ def tabulated(name: str, log: DecisionLog, arms: Arms, choices: Iterable[Mapping
         ends.append(len(numbers))
         if len(numbers) > MOST_SHARES:
             raise ArmwiseError(f"The policy has over {MOST_SHARES:,} shares on this log. Use a sample of its rows.")
-    table = csr_array((np.array(values), np.array(numbers, int), np.array(ends)), (len(ends) - 1, len(arms.names)))
-    table.sum_duplicates()
-    return Target(name, list(arms.names), np.asarray(table[group, log.arm], float), table, group)
+    width, starts = len(arms.names), np.array(ends)
+    cells = np.repeat(np.arange(len(starts) - 1) * width, np.diff(starts)) + np.array(numbers, int)
+    order = np.argsort(cells, kind="stable")
+    table = Shares(starts, cells[order] % width, np.array(values)[order])
+    found = pd.Index(cells[order]).get_indexer(pd.Index(group * width + log.arm))
+    return Target(name, list(arms.names), np.append(table.values, 0.0)[found], table, group)
 
 
 def offered(log: DecisionLog, arms: Arms) -> list[set[int]] | list[None]:
@@ -95,7 +100,7 @@ def fixed(log: DecisionLog, arms: Arms, choice: Any) -> Target:
 
 
 def chosen(log: DecisionLog, arms: Arms, column: str) -> Target:
-    group, first = groups(log.extras[["choice"]].assign(offer=log.offer))
+    group, first = groups(log.extras["choice"], log.offer)
     offers, picks = offered(log, arms), zip(log.extras["choice"].iloc[first], log.offer[first], strict=True)
     choices = (_among({arms.number(arm): 1.0}, offers[offer]) for arm, offer in picks)
     return tabulated(f"the choices in column {quoted(column)}", log, arms, choices, group)
@@ -123,13 +128,6 @@ def records(frame: pd.DataFrame) -> Iterable[dict[Any, Any]]:
     """Each row as a dict, with None for what is missing."""
     names, cells = list(frame), frame.astype(object).where(frame.notna(), None)
     return (dict(zip(names, row[1:], strict=True)) for row in cells.itertuples(name=None))
-
-
-def groups(frame: pd.DataFrame) -> tuple[Ints, Ints]:
-    """A number for each row, which equal rows share; and the first row with each number."""
-    numbers = frame.set_axis(range(frame.shape[1]), axis="columns")
-    group = np.asarray(numbers.groupby(list(numbers), dropna=False, sort=False).ngroup(), np.int64)
-    return group, np.unique(group, return_index=True)[1].astype(np.int64)
 
 
 def _checked(arms: Arms, choice: Any, what: str) -> dict[int, float]:
