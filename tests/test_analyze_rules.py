@@ -12,6 +12,7 @@ from armwise.evidence.exports import t_tests
 from armwise.evidence.exports.one_look import Fisher, StudentT, least_odds
 from armwise.evidence.exports.period_bets import PeriodBets
 from armwise.models.cells import Cells
+from armwise.numerics.special import chi_square_tail
 
 pytestmark = pytest.mark.usefixtures("plain")
 
@@ -103,3 +104,9 @@ def test_the_t_mixture_is_a_likelihood_ratio():
         return math.exp(t_tests.log_mixture(math.tan(u), 3.0, 9.0)) * stats.t.pdf(math.tan(u), 9) / math.cos(u) ** 2
 
     assert integrate.quad(weighted, -math.pi / 2, math.pi / 2)[0] == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 10, 87, 5000, 300_001])
+def test_the_chi_square_tail_is_scipys(freedom):
+    for chance in (1, 0.999, 0.5, 1e-3, 1e-12):
+        assert chi_square_tail(freedom, stats.chi2.isf(chance, freedom)) == pytest.approx(chance, rel=1e-6)

@@ -4,11 +4,11 @@ import math
 from datetime import UTC, datetime
 
 import numpy as np
-from scipy import special
 
 from armwise.analysis.chances import lowest, steady, whole_hours
 from armwise.analysis.design import Design, blocks_of
 from armwise.evidence.exports.contrast import Contrast, Totals
+from armwise.numerics.special import chi_square_tail, ndtr
 from armwise.numerics.state import Floats
 from armwise.results.health import FAILED, OK, WARNING, Check
 from armwise.results.wording import quoted
@@ -26,7 +26,7 @@ def against_plan(outcomes: Outcomes, design: Design, floored: bool) -> Check | N
         return (_left_out(outcomes, cells.weighted) if floored else None) or _against_log(outcomes, cells.weighted)
     shares = np.full(len(counts), 1 / len(counts)) if design.split is None else design.split
     misfit = (counts - counts.sum() * shares) ** 2 / (counts.sum() * shares)
-    fits = special.chdtrc(len(counts) - 1, misfit.sum()) >= ALARM
+    fits = chi_square_tail(len(counts) - 1, misfit.sum()) >= ALARM
     arm = int(misfit.argmax())
     found = (
         f"{quoted(outcomes.arms[arm])} has {counts[arm]:,.0f} of {counts.sum():,.0f} ({counts[arm] / counts.sum():.1%})"
@@ -61,7 +61,7 @@ def _against_log(outcomes: Outcomes, weighted: Floats) -> Check:
     """Each arm's Σ 1/p is about the number of rows for which it had a chance, and so is not far above all rows."""
     rows, weight, noise = outcomes.counts.sum(), weighted[0].sum(axis=0), weighted[2].sum(axis=0)
     excess = (weight - rows) / np.sqrt(np.maximum(noise - weight, 1))
-    if special.ndtr(-excess.max()) * len(excess) < ALARM / 10:
+    if ndtr(-excess.max()) * len(excess) < ALARM / 10:
         arm = quoted(outcomes.arms[int(excess.argmax())])
         return Check("split", FAILED, f"{arm} has more rows than its probabilities allow. Check that column.")
     return Check("split", OK, "No arm has more rows than its probabilities allow.")
@@ -78,7 +78,7 @@ def shift(outcomes: Outcomes) -> str | None:
     counts = np.add.reduceat(outcomes.counts, starts)
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     misfit = (counts - expected) ** 2 / np.maximum(expected, 1)
-    if len(starts) < 2 or special.chdtrc((len(starts) - 1) * (len(outcomes.arms) - 1), misfit.sum()) >= ALARM:
+    if len(starts) < 2 or chi_square_tail((len(starts) - 1) * (len(outcomes.arms) - 1), misfit.sum()) >= ALARM:
         return None
     arm = int(misfit.sum(axis=0).argmax())
     shares = counts[:, arm] / counts.sum(axis=1)
@@ -132,7 +132,7 @@ def over_segments(outcomes: Outcomes, design: Design) -> Check | None:
         hours = [0] if outcomes.times is None or part.times is None else np.searchsorted(outcomes.times, part.times)
         expected.append(part.counts.sum(axis=1) @ shares[hours])
     misfit = (counts - expected) ** 2 / np.maximum(expected, 1)
-    if special.chdtrc((len(counts) - 1) * (len(outcomes.arms) - 1), misfit.sum()) >= ALARM:
+    if chi_square_tail((len(counts) - 1) * (len(outcomes.arms) - 1), misfit.sum()) >= ALARM:
         return None
     arm, names = int(misfit.sum(axis=0).argmax()), list(outcomes.segments)
     met = counts[:, arm] / counts.sum(axis=1)

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
-from scipy import special
 
 from armwise.evidence.exports.contrast import Contrast
 from armwise.evidence.exports.t_tests import SequentialT
@@ -23,6 +22,8 @@ class OneLook(Contrast):
 
     def own(self, arms: Any, risk: float) -> Floats:
         """Each end is wrong with chance at most `risk`."""
+        from scipy import special
+
         n, average, squares = (column[arms] for column in self.belief[1:4])
         if self.model.binary:
             ones = np.round(n * average)
@@ -52,6 +53,8 @@ class StudentT(OneLook, SequentialT):
     two_sided = False
 
     def quantile(self, size: float, freedom: float, risk: float) -> float:
+        from scipy import special
+
         return float(-special.stdtrit(freedom, risk))
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import special
 
 from armwise.evidence.exports.contrast import Contrast
 from armwise.models.cells import Cells
@@ -57,7 +56,7 @@ def log_mixture(t: float, size: float, freedom: float) -> float:
         fit = t * t / 2 * (1 - 1 / spread)
     else:
         fit = (freedom + 1) / 2 * (math.log1p(t * t / freedom) - np.log1p(t * t / freedom / spread))
-    return float(special.logsumexp(fit - np.log(spread) / 2, b=_WEIGHTS))
+    return float(np.logaddexp.reduce(fit + np.log(_WEIGHTS / np.sqrt(spread))))
 
 
 @lru_cache(maxsize=64)
