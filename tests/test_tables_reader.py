@@ -211,3 +211,10 @@ def test_sources_that_are_not_local_tables(tmp_path):
     ]:
         with pytest.raises(ArmwiseError, match=message):
             read(source)
+
+
+@pytest.mark.parametrize(("usual", "rare"), [(1, 0.4), (True, 0.4), (1, "40%"), (1.0, "0.4")])
+def test_a_rare_kind_of_value_in_a_column_of_objects_is_read_as_it_is(usual, rare):
+    cells = pd.Series([usual] * 4001 + [rare, None] + [usual] * 1999, dtype=object)
+    with open_table(pd.DataFrame({"x": cells})) as table:
+        assert table.query(f"SELECT sum({table.numbers([0])[0]}) FROM cells") == [(pytest.approx(6000.4),)]

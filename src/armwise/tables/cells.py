@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import duckdb
 
@@ -19,6 +19,8 @@ from armwise.tables.sql import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_Result = TypeVar("_Result")
 
 ROWS_SAMPLED = 2_000
 _MOST_THREADS, _MEGABYTES_A_THREAD = 8, 100
@@ -40,6 +42,7 @@ class Cells:
         self.label = label
         self.header = [name.strip() for name in scan.header]
         self.notes = list(scan.notes)
+        self.used: set[int] = set()  # the columns that SQL has been given for
         self._connection = connection
         self._tidied = scan.tidied
         self._semicolons = scan.separator == ";"
@@ -48,8 +51,7 @@ class Cells:
         self._serial = itertools.count()
         self._types = [str(kind) for kind in connection.sql(f"FROM {scan.sql}").types]
         self._define_cells(scan.sql)
-        self.query(f"CREATE TEMP TABLE {sql.SAMPLE} AS FROM cells LIMIT {ROWS_SAMPLED}")
-        if not self.query(f"SELECT 1 FROM {sql.SAMPLE} LIMIT 1"):
+        if self.query(f"CREATE TEMP TABLE {sql.SAMPLE} AS FROM cells LIMIT {ROWS_SAMPLED}") == [(0,)]:
             raise ArmwiseError(f"{label} has a header ({listing(self.header)}) but no rows below it.")
 
     def limit_memory(self, megabytes: int | None = None) -> None:
@@ -62,8 +64,15 @@ class Cells:
 
     def query(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         """Run SQL over `cells`. A cell that cannot be read as was asked is reported with its row and column."""
+        return self._run(lambda: self._connection.execute(statement, values).fetchall())
+
+    def frame(self, statement: str) -> "pd.DataFrame":
+        """The same as a data frame, for a result of many rows."""
+        return self._run(lambda: self._connection.execute(statement).df())
+
+    def _run(self, fetch: Callable[[], _Result]) -> _Result:
         try:
-            return self._connection.execute(statement, values).fetchall()
+            return fetch()
         except duckdb.OutOfMemoryException:
             if not self._megabytes:
                 raise
@@ -76,7 +85,7 @@ class Cells:
             else:
                 tidied, self._tidied = self._tidied, None
                 self._define_cells(tidied())
-        return self.query(statement, *values)
+        return self._run(fetch)
 
     def values(self, expression: str) -> Iterator[Any]:
         """The expression's value in each row, without holding them all in Python."""
@@ -84,11 +93,6 @@ class Cells:
         cursor = self._connection.execute("FROM fetched")
         while rows := cursor.fetchmany(10_000):
             yield from (value for (value,) in rows)
-
-    def frame(self, statement: str) -> "pd.DataFrame":
-        """The same as a data frame, for a result of many rows."""
-        self.query(f"CREATE OR REPLACE TEMP TABLE fetched AS {statement}")
-        return self._connection.execute("FROM fetched").df()
 
     def array(self, statement: str) -> Any:
         """The one column of a query that needs no checks, in NumPy."""
@@ -121,8 +125,9 @@ class Cells:
         self._connection.execute(f"CREATE OR REPLACE TEMP MACRO {macro.name}(cell, otherwise) AS {reading.sql}")
 
     def _read(self, column: int, macro: _Macro, advice: str = "") -> str:
+        self.used.add(column)
         bad = f"isinf({macro.name}(c{column}, 'infinity'::DOUBLE))"
-        return f"{macro.name}(c{column}, {self._check(column, bad, advice, macro)})"
+        return f"{macro.name}(c{column}, {self.refusal(column, bad, advice, macro)})"
 
     def _reconsider(self, column: int, bad: str, complaint: str, macro: _Macro | None) -> None:
         if macro is None or macro.decide is None:
@@ -130,8 +135,8 @@ class Cells:
         decide, macro.decide = macro.decide, None
         self._define_macro(macro, decide("cells"))
 
-    def _check(self, column: int, bad: str, complaint: str, macro: _Macro | None = None) -> str:
-        """SQL that stops a query. Numbering rows would slow every scan, so the row is looked up only afterwards."""
+    def refusal(self, column: int, bad: str, complaint: str, macro: _Macro | None = None) -> str:
+        """SQL that stops a query, and only then looks up the row to `refuse`: numbering would slow every scan."""
         self._checks.append((column, bad, complaint, macro))
         return f"error('check {len(self._checks) - 1}')"
 

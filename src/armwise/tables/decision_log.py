@@ -81,7 +81,7 @@ def read_log(
     if not len(kept):
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         raise ArmwiseError(f"No row of {label} has both a reward and a chance: {reasons}. A backtest needs both.")
-    position = np.unique(rows["position"], return_inverse=True)[1] if "position" in rows else np.zeros(len(rows), int)
+    position = pd.factorize(rows["position"], sort=True)[0] if "position" in rows else np.zeros(len(rows), int)
     if position.max() >= MOST_POSITIONS:
         raise ArmwiseError(
             f"{label} has {position.max() + 1:,} positions, and the limit is {MOST_POSITIONS:,}. If that column is "

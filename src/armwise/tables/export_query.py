@@ -17,6 +17,7 @@ REPEATS = {"mean": "avg", "sum": "sum", "max": "max"}
 _ARM = replace(ARM, headers=(*ARM.headers, "variation", "group", "bucket", "version"), option="arm=")
 _REWARD = replace(SCORE, name="reward", headers=(*SCORE.headers, "converted", "conversion", "click"), option="reward=")
 _TOTAL = replace(_REWARD, headers=(*_REWARD.headers, "conversions", "clicks", "successes"))
+_EACH_ROW = "SELECT *, 1 AS copies FROM cells"
 _COUNTS = ("count", "n", "visitors", "users", "units", "samples", "sample_size", "trials", "impressions", "exposures")
 
 
@@ -64,18 +65,26 @@ class Query:
             fields["id"] = table.text(likely[0], required=False)
         for measure in self.measures:
             fields |= measure.fields
-        self.rows = self._rows(fields)
+        self.rows = self._rows(fields, _EACH_ROW)
         keys, sums = self._keys(fields), self._sums(fields)
         self.names = [*keys, *sums]
-        self.statement = f"SELECT {_named(keys | sums)} FROM ({self.rows}) GROUP BY ALL"
+        self.statement = f"SELECT {_named(keys | sums)} FROM ({self._rows(fields, self._source(fields))}) GROUP BY ALL"
 
-    def _rows(self, fields: dict[str, str]) -> str:
+    def _source(self, fields: dict[str, str]) -> str:
+        """If few rows differ in the cells that are read, each kind is counted and then read once."""
+        if "id" in fields:
+            return _EACH_ROW
+        used = ", ".join(f"c{column}" for column in sorted(self._table.used))
+        ((kinds, rows),) = self._table.query(f"SELECT count(DISTINCT hash({used})), count(*) FROM {sql.SAMPLE}")
+        return f"SELECT {used}, count(*) AS copies FROM cells GROUP BY ALL" if 20 * kinds <= rows else _EACH_ROW
+
+    def _rows(self, fields: dict[str, str], source: str) -> str:
         """Only the rows of ids that may repeat are grouped by id: none, those with a hash in `_twice`, or all."""
         flags = {f"flag{measure.k}": measure.flag for measure in self.measures}
         kept = [f"x{k} IS NOT NULL" for k in range(len(self.measures))] if self._missing == "drop" else ["true"]
 
         def rows(chosen: str) -> str:
-            read = f"SELECT {_named(fields)} FROM (FROM cells WHERE {chosen})"
+            read = f"SELECT {_named(fields)}, copies FROM ({source}) WHERE {chosen}"
             return f"SELECT *, {_named(flags)} FROM ({read}) WHERE {' AND '.join(kept)}"
 
         if self.unit is None:
@@ -87,10 +96,10 @@ class Query:
         hashes = f"SELECT unnest(string_split('{' '.join(map(str, self._twice or []))}', ' '))::UBIGINT"
         twice = f"hash({fields['id']}) IN ({hashes})" if self._twice else "true"
         once = f"NOT {twice}" if self._twice else f"{fields['id']} IS NOT NULL"  # either refuses an empty id
-        single = f"SELECT {', '.join(merged)}, false AS crossed, 1 AS visits FROM ({rows(once)})"
+        single = f"SELECT {', '.join(merged)}, false AS crossed, 1 AS visits, copies FROM ({rows(once)})"
         if self._twice == []:
             return single
-        merged |= {"crossed": "min(arm) <> max(arm)", "visits": "count(*)"}
+        merged |= {"crossed": "min(arm) <> max(arm)", "visits": "count(*)", "copies": "1"}
         inner = ", ".join(merged.values())  # named outside, where a name cannot hide the column that it came from
         several = f"FROM (SELECT {inner} FROM ({rows(twice)}) GROUP BY id) _({', '.join(merged)})"
         return f"{single} UNION ALL {several}" if self._twice else several
@@ -101,7 +110,7 @@ class Query:
         return keys | {name: name for name, wanted in optional.items() if wanted}
 
     def _sums(self, fields: dict[str, str]) -> dict[str, str]:
-        sums = {"lines": "count(*)"}
+        sums = {"lines": "sum(copies)"}
         if "t" in fields:
             sums["clocked"] = f"bool_or(t <> floor(t / {DAY}) * {DAY})"
         if "p" in fields:

@@ -34,9 +34,20 @@ def scan_frame(connection: DuckDBPyConnection, frame: "pd.DataFrame") -> Scan:
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     cells = frame.set_axis([f"c{index}" for index in range(frame.shape[1])], axis="columns")
-    unknown = [name for name, kind in cells.dtypes.items() if re.match("period|interval|complex|Sparse", str(kind))]
-    connection.register("frame", cells.astype(dict.fromkeys(unknown, "string")) if unknown else cells)
+    casts = {name: kind for name, column in cells.items() if (kind := _cast(column))}
+    connection.register("frame", cells.astype(casts) if casts else cells)
     return Scan("frame", [str(name) for name in frame.columns])
+
+
+def _cast(column: "pd.Series[Any]") -> str | None:
+    """A type for a column that DuckDB cannot read, or would judge by a sample, and so round a rare 0.4 among 1s."""
+    from pandas.api.types import infer_dtype, is_scalar
+
+    if column.dtype != object:
+        return "string" if re.match("period|interval|complex|Sparse", str(column.dtype)) else None
+    if (kind := infer_dtype(column)) == "mixed-integer-float":
+        return "Float64"
+    return "string" if kind.startswith("mixed") and is_scalar(column.dropna().iloc[0]) else None
 
 
 def scan_polars(frame: Any, scratch: Path) -> Scan:

@@ -67,29 +67,35 @@ def find_contexts(table: Table, names: Sequence[str] | None, roles: Mapping[str,
     return found
 
 
-def read_roles(table: Table, roles: Mapping[str, int], limits: tuple[float, float]) -> dict[str, str]:
-    """SQL for each role's cells, once `limits` are known to hold for single rewards."""
+def read_roles(table: Table, roles: Mapping[str, int]) -> dict[str, str]:
+    """SQL for each role's cells."""
     numeric = [role for role in ("reward", "probability", "chance", "position", "count", "id") if role in roles]
     cells = dict(zip(numeric, table.numbers([roles[role] for role in numeric]), strict=True))
-    single = f"{cells['count']} = 1" if "count" in cells else "true"
+    cells |= {role: table.text(roles[role]) for role in ("arm", "choice", "eligible", "state") if role in roles}
+    cells["arm"] = table.coded(cells["arm"], roles["arm"])
+    return cells | ({"time": table.times(roles["time"], ordering=True)} if "time" in roles else {})
+
+
+def _allowed(table: Table, roles: Mapping[str, int], cells: Mapping[str, str], limits: tuple[float, float]) -> str:
+    """SQL that stops at a row that breaks a rule, given its `cells` as k0, k1, ... `limits` are for single rewards."""
     rules = {
         "reward": (
-            f"{single} AND NOT {{0}} BETWEEN {limits[0]!r} AND {limits[1]!r}",
+            f"{{count}} = 1 AND NOT {{0}} BETWEEN {limits[0]!r} AND {limits[1]!r}",
             f"is outside the rewards' range, {limits[0]:g} to {limits[1]:g}. Correct it, or widen the range.",
         ),
         "probability": (
-            f"{{0}} > 1.000001 OR {{0}} < 0 OR ({{0}} < 1e-30 AND coalesce({cells.get('count', 1)}, 0) > 0)",
+            "{0} > 1.000001 OR {0} < 0 OR ({0} < 1e-30 AND coalesce({count}, 0) > 0)",
             "cannot be the chance that the logged arm had. Give a number above 0 and at most 1, as in 0.25 for 25%.",
         ),
         "chance": ("NOT coalesce({0} BETWEEN 0 AND 1.000001, false)", "is not a chance. Give a number from 0 to 1."),
         "position": ("NOT coalesce({0} = round({0}), false)", "is not a position. Give a whole number."),
     }
-    for role in (role for role in rules if role in cells):
-        bad, complaint = rules[role][0].replace("{0}", cells[role]), rules[role][1]
-        if table.query(f"SELECT 1 FROM cells WHERE {bad} LIMIT 1"):
-            table.refuse(roles[role], bad, complaint)
-    cells |= {role: table.text(roles[role]) for role in ("arm", "choice", "eligible", "state") if role in roles}
-    return cells | ({"time": table.times(roles["time"], ordering=True)} if "time" in roles else {})
+    read, branches = {role: f"k{k}" for k, role in enumerate(cells)}, []
+    for role, (rule, complaint) in rules.items():
+        if role in cells:
+            broken, bad = (rule.format(names[role], count=names.get("count", 1)) for names in (read, cells))
+            branches.append(f"WHEN {broken} THEN {table.refusal(roles[role], bad, complaint)}")
+    return f"CASE {' '.join(branches)} ELSE true END"
 
 
 def read_context(table: Table, column: int, as_text: bool) -> str:
@@ -117,13 +123,15 @@ def read_cells(
             f"In {table.label} the arms are rows or sets that differ between decisions ({listing(rows, 3)}), so "
             "there is no fixed list of arms to backtest on. Compare policies with simulate."
         )
-    cells = read_roles(table, roles, limits)
+    cells = read_roles(table, roles)
     fields = [read_context(table, column, name in texts) for name, column in contexts.items()]
     chosen = ", ".join(f"{cell} AS k{k}" for k, cell in enumerate([*cells.values(), *fields]))
-    frame = table.frame(f"SELECT {chosen} FROM cells")
+    frame = table.frame(f"SELECT *, {_allowed(table, roles, cells, limits)} FROM (SELECT {chosen} FROM cells)")
+    frame = frame.iloc[:, :-1]
     if is_own(table):  # an export puts an apostrophe before text that looks like a formula
         for name in frame.select_dtypes(exclude="number"):
             guarded = [text for text in frame[name].dropna().unique() if text[:1] == "'" and text[1:2] in "=@+-"]
-            frame[name] = frame[name].replace({text: text[1:] or text for text in guarded}) if guarded else frame[name]
+            if guarded:
+                frame[name] = frame[name].astype(object).replace({text: text[1:] or text for text in guarded})
     first, rest = frame.iloc[:, : len(cells)], frame.iloc[:, len(cells) :]
     return first.set_axis(list(cells), axis="columns"), rest.set_axis(list(contexts), axis="columns")

@@ -14,8 +14,9 @@ from armwise.models.cells import Cells
 from armwise.models.gaussian import Gaussian
 from armwise.models.model import Model
 from armwise.numerics.state import Floats
+from armwise.tables import sql
 from armwise.tables.outcomes import Columns, Outlier
-from armwise.tables.reader import ROWS_SAMPLED, Table
+from armwise.tables.reader import Table
 
 Groups = dict[str, NDArray[Any]]  # the query's columns, by name
 
@@ -57,7 +58,7 @@ class Measure(ABC):
         if weighted:
             over = [(0, "p"), (1, "p"), (0, "(p * p)"), (1, "(p * p)"), (2, "(p * p)")]
             terms |= {f"w{k}_{n}": f"({powers[power]}) / {weight}" for n, (power, weight) in enumerate(over)}
-        sums = {name: f"sum({term})" for name, term in terms.items()} | {"n": f"sum({powers[0]})"}
+        sums = {name: f"sum(copies * ({term}))" for name, term in (terms | {"n": powers[0]}).items()}
         sums[f"binary{k}"] = f"bool_and(flag{k})"  # of every row; "whole" is of every unit's reward
         sums[f"whole{k}"] = f"bool_and({self.flag if self.columns.unit else f'flag{k}'})"
         return sums | {f"least{k}": f"min({self.average})", f"most{k}": f"max({self.average})"}
@@ -94,7 +95,7 @@ class Values(Measure):
 
     def __init__(self, table: Table, columns: Columns, column: int, k: int, model: Model | None) -> None:
         super().__init__(table, columns, column, k, model)
-        ((middle,),) = table.query(f"SELECT quantile_disc({self.value}, 0.5) FROM (FROM cells LIMIT {ROWS_SAMPLED})")
+        ((middle,),) = table.query(f"SELECT quantile_disc({self.value}, 0.5) FROM {sql.SAMPLE}")
         self.origin = float(middle or 0.0)
 
     @property

@@ -17,13 +17,14 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import duckdb
 
 from armwise.errors import ArmwiseError
 from armwise.tables import number_forms, sql, time_forms
 from armwise.tables.cells import DATED, NUMERIC, ROWS_SAMPLED, Cells, listing
+from armwise.tables.connections import connect
 from armwise.tables.files import FileName, open_file
 from armwise.tables.formats import scan_file, scan_frame, scan_polars
 from armwise.tables.sql import Reading
@@ -35,11 +36,6 @@ __all__ = ["ROWS_SAMPLED", "Source", "Table", "listing", "open_table"]
 
 Source: TypeAlias = "FileName | pd.DataFrame"
 
-SETTINGS: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-}
 _MOST_CODES = 100_000
 
 
@@ -64,9 +60,10 @@ class Table(Cells):
 
     def text(self, column: int, *, required: bool = True) -> str:
         """SQL for the column as trimmed text. An empty cell is refused, or NULL if not `required`."""
+        self.used.add(column)
         filled = sql.filled(f"c{column}")
         empty = (
-            self._check(column, f"NOT {filled}", "needs a value. Fill it or remove the row.") if required else "NULL"
+            self.refusal(column, f"NOT {filled}", "needs a value. Fill it or remove the row.") if required else "NULL"
         )
         return f"CASE WHEN {filled} THEN {sql.text(f'c{column}')} ELSE {empty} END"
 
@@ -87,12 +84,13 @@ class Table(Cells):
             return number_forms.read_numbers(self.query, rows, own, others, whole=whole, comma=self._semicolons)
 
         macros = dict.fromkeys(own, self._macro(decide)) if own else {}
-        typed = self._macro(lambda _: number_forms.PLAIN)
-        return [self._read(column, macros.get(column, typed), advice) for column in columns]
+        if typed := set(columns).difference(own):
+            macros |= dict.fromkeys(typed, self._macro(lambda _: number_forms.PLAIN))
+        return [self._read(column, macros[column], advice) for column in columns]
 
     def required(self, column: int, value: str, complaint: str) -> str:
         """The SQL `value` of a column, with a cell refused if it is NULL."""
-        return f"coalesce({value}, {self._check(column, f'({value}) IS NULL', complaint)})"
+        return f"coalesce({value}, {self.refusal(column, f'({value}) IS NULL', complaint)})"
 
     def times(self, column: int, *, ordering: bool = False) -> str:
         """SQL for the column in seconds since 1970. If it serves only for `ordering`, numbers stay as they are."""
@@ -107,12 +105,11 @@ class Table(Cells):
         def decide(rows: str) -> Reading:
             names = self.query(f"SELECT DISTINCT {text} FROM {rows} LIMIT {_MOST_CODES + 1}")
             kind = f"ENUM ({sql.literals(sorted(name for (name,) in names))})"
-            return Reading(
-                f"coalesce(try_cast(cell AS {kind}), otherwise)" if len(names) <= _MOST_CODES else "cell", ""
-            )
+            fits = len(names) <= _MOST_CODES and "\0" not in kind
+            return Reading(f"coalesce(try_cast(cell AS {kind}), otherwise)" if fits else "cell", "")
 
         macro = self._macro(decide)
-        return f"{macro.name}({text}, {self._check(column, 'true', 'changed while it was read.', macro)})"
+        return f"{macro.name}({text}, {self.refusal(column, 'true', 'changed while it was read.', macro)})"
 
 
 @contextmanager
@@ -123,8 +120,7 @@ def open_table(source: Source, *, list_headers: Collection[str] = ()) -> Iterato
     """
     with ExitStack() as stack:
         spill = stack.enter_context(TemporaryDirectory(prefix="armwise-"))
-        connection = stack.enter_context(duckdb.connect(config=SETTINGS | {"temp_directory": spill}))
-        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        connection = stack.enter_context(connect(spill))
         label = "the data frame"
         try:
             if isinstance(source, str | os.PathLike):
