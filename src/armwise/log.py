@@ -74,6 +74,9 @@ class Log(Protocol):
 
     def rows(self, ids: Ints) -> Rows: ...
 
+    def outcomes(self, start: int, end: int) -> tuple[Ints, Ints, Floats]:
+        """The arm, tag and reward of ids that are all settled. That is less to read than their rows."""
+
     def splits(self, start: int, end: int) -> list[Event]:
         """The events about splits with these ids, in order."""
 

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -56,6 +56,11 @@ class Core:
         self._build(definition, definition.ledger(_FIRST_ROWS), None)
         self.terms = terms
 
+    def restart(self, roster: Roster) -> None:
+        """Put a fresh engine for other arms on the same ledger, in a scene that has learned nothing."""
+        self.first, self.roster = self.first.for_arms(roster.active, roster.positions), roster
+        self._build(self.first.within(self.first.setup.scene), self.engine.ledger, None)
+
     def learn(self, terms: Terms) -> None:
         old, before = self.engine, self.definition.setup.scene
         definition = self.definition.within(scene := before.after(terms))
@@ -71,6 +76,7 @@ class Core:
             carry(getattr(old, name), getattr(engine, name))
         box = boxed(engine, definition.setup.compiles)
         self._advance = compiled(steps.advance, box, 0, 0, 0.0, False)
+        self._follow: Callable[..., bool] | None = None  # most cores never need it
         scene = definition.setup.scene
         self.definition, self.state, self.staged = definition, state, scene.pooled or not scene.plain
         self.stated |= self.staged
@@ -105,6 +111,16 @@ class Core:
             if self.unposted >= 0 and self.asked > first and self.tag[first & self.mask] == self.unposted:
                 self._log_allocation(first)
         return first
+
+    def follow(self, asks: Asks, tells: Tells) -> None:
+        """Take in the rows of a log that follow the mark. Columns must be contiguous, and of a ledger's types."""
+        self._follow = self._follow or compiled(steps.follow, self.box, self.asks(0, 0), self.tells(0, 0), 0, 0)
+        self.make_room(len(asks.arm))
+        now, first_ask, first_tell, finished = self.engine.board.now, self.asked, self.heard, False
+        while not finished:
+            finished = self._follow(self.box, asks, tells, first_ask, first_tell)
+            self.asked, self.heard = int(now.asked), int(now.heard)
+            self.advance()
 
     def stage(self, staging: Staging) -> None:
         """Put the details of the next decisions where `advance` will find them."""
@@ -209,6 +225,10 @@ class Core:
     def rows(self, ids: Ints) -> Rows:
         ledger, rows = self.engine.ledger, ids & self.mask
         return Rows(*[getattr(ledger, name)[rows] for name in Rows._fields])
+
+    def outcomes(self, start: int, end: int) -> tuple[Ints, Ints, Floats]:
+        ledger, rows = self.engine.ledger, np.arange(start, end) & self.mask
+        return ledger.arm[rows], ledger.tag[rows], ledger.reward[rows]
 
     def splits(self, start: int, end: int) -> list[Event]:
         return [event for id in range(start, end) for event in self.of_split.get(id, ())]

@@ -1,10 +1,12 @@
 """Who holds an experiment's core and its log. This one keeps everything in memory."""
 
+import copy
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+from armwise.experiment.carrying import can_carry, carry_to
 from armwise.experiment.chances import Chances
 from armwise.experiment.core import Core
 from armwise.experiment.replay import apply, replay
@@ -64,15 +66,25 @@ class Keeper:
         self.core.definition.for_arms(roster.active)
 
     def change(self, roster: Roster) -> None:
-        """Fold the whole log again for another set of arms."""
+        """Go on with another set of arms."""
         self.state_all()
-        old = self.core
-        core = Core(old.first, roster, old.rng, stated=True)
-        replay(core, old, old.mark)
-        core.keys = old.keys
-        record = {"retired": sorted(roster.retired), "same": roster.active == old.roster.active}
-        apply(core, Event(core.asked, core.heard, "arms", record))
-        self.core = core
+        self.core = self._changed(roster, {"retired": sorted(roster.retired)}, forgetting=False)
+
+    def _changed(self, roster: Roster, record: dict[str, Any], forgetting: bool) -> Core:
+        """A new core that has logged the change. If the state cannot be carried, the whole log is folded again."""
+        old, log = self.core, self.log
+        old.advance()
+        event = Event(old.asked, old.heard, "arms", record | {"same": roster.active == old.roster.active})
+        if can_carry(old, roster):
+            core = copy.copy(old)
+            core.recent = old.recent.copy()
+            carry_to(core, roster)
+            apply(core, event)
+        else:
+            core = Core(old.first, roster, old.rng, stated=True)
+            replay(core, log, old.mark, forgetting, then=event)
+            core.keys = old.keys
+        return core
 
     def close(self) -> None:
         pass

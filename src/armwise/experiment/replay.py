@@ -4,6 +4,7 @@ import numpy as np
 
 from armwise.evidence.pools.bets import PoolBets
 from armwise.experiment import steps
+from armwise.experiment.carrying import carry_to, separable
 from armwise.experiment.core import Core
 from armwise.experiment.storing import damage
 from armwise.log import Asks, Event, Log, Mark, Tells
@@ -14,17 +15,20 @@ from armwise.policies.questions.betting import adopt, withdraw
 _STRETCH = 1 << 16  # asks that are read at a time
 
 
-def replay(core: Core, log: Log, end: Mark, forgetting: bool = False) -> None:
-    """Bring a core up to `end`. Its roster must be the one in force there, or a later one.
+def replay(core: Core, log: Log, end: Mark, forgetting: bool = False, then: Event | None = None) -> None:
+    """Bring a core up to `end`, and `then` apply a new event. Its roster must be the last in force, or a later one.
 
     With `forgetting`, as for a stored log, rows are checked as they come and let go once they are folded.
     """
     core.advance()
-    reader = _Reader(log, end)
-    for event in log.events(core.mark.events, end.events):
+    reader, events = _Reader(log, end), log.events(core.mark.events, end.events) + ([then] if then else [])
+    last_change = next((event for event in reversed(events) if event.kind == "arms"), None)
+    for event in events:
         if forgetting:
             damage.check_event(core, event, end)
         _follow(core, reader, event.asked, event.heard, forgetting)
+        if event is last_change and separable(core):  # it leaves no trace of having been done at earlier ones
+            carry_to(core, core.roster)
         apply(core, event)
     _follow(core, reader, end.asked, end.heard, forgetting)
 
@@ -96,7 +100,6 @@ class _Reader:
 
 
 def _follow(core: Core, reader: _Reader, asked: int, heard: int, forgetting: bool) -> None:
-    now = core.engine.board.now
     while (core.asked, core.heard) != (asked, heard):
         first_ask, first_tell = core.asked, core.heard
         asks = reader.asks(first_ask, min(first_ask + _STRETCH, asked))
@@ -105,9 +108,4 @@ def _follow(core: Core, reader: _Reader, asked: int, heard: int, forgetting: boo
         if forgetting:
             damage.check_stretch(core, asks, tells)
             core.forget()
-        core.make_room(len(asks.arm))
-        finished = False
-        while not finished:
-            finished = call(steps.follow, core.box, asks, tells, first_ask, first_tell)
-            core.asked, core.heard = int(now.asked), int(now.heard)
-            core.advance()
+        core.follow(asks, tells)

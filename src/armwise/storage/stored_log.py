@@ -3,7 +3,8 @@
 import json
 import math
 import sqlite3
-from itertools import repeat
+from functools import partial
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from armwise.numerics.state import Floats, Ints
 from armwise.storage.schema import asks, events, heads, keys, snapshots, tells
 
 _LISTED = 500  # ids in one query
+_FETCHED = 256  # rows at a time: too few to wake the garbage collector
 
 
 class Head(NamedTuple):
@@ -52,6 +54,8 @@ _ROWS = _select(asks, Rows._fields[:4]).add_columns(tells.c.reward, tells.c.time
 _ROWS = _ROWS.add_columns(asks.c.detail, tells.c["items"])
 _ROWS = _ROWS.outerjoin(tells, _TOLD).order_by(asks.c.id)
 _LISTED_ROWS = _ROWS.where(_mine(asks) & asks.c.id.in_(sa.bindparam("ids", expanding=True)))
+_OUTCOMES = sa.select(asks.c.arm, asks.c.tag, tells.c.reward).join_from(asks, tells, _TOLD)
+_OUTCOMES = _OUTCOMES.where(_span(asks.c.id)).order_by(asks.c.id)
 _KEYS = _select(keys, ("first", "count")).where(_mine(keys) & (keys.c.key == sa.bindparam("key")))
 _RECALL = _KEYS.order_by(keys.c.first.desc()).limit(1)
 _INSERT = {table: table.insert() for table in (events, snapshots)}
@@ -105,6 +109,10 @@ class StoredLog:
         reward[~(number < self.mark.heard)] = math.nan
         return Rows(_whole(arm), _whole(tag), probability, time, reward, told, detail, items)
 
+    def outcomes(self, start: int, end: int) -> tuple[Ints, Ints, Floats]:
+        arm, tag, reward = self._columns(_OUTCOMES, end - start, [{"start": start, "end": end}])
+        return _whole(arm), _whole(tag), np.where(np.isnan(reward), CANCELLED, reward)
+
     def recall(self, key: str) -> tuple[int, int] | None:
         row = self._run(_RECALL, key=key).first()
         return None if row is None else (row[0], row[1])
@@ -154,21 +162,22 @@ class StoredLog:
 
     def _columns(self, statement: Any, count: int, runs: list[dict[str, Any]]) -> list[Floats]:
         """NULL becomes NaN. Compiled code trusts the log, so a gap in it is refused here."""
-        wide = [column.name in ("detail", "items") for column in statement.selected_columns]
-        blocks: list[list[Any]] = [[] if blobs else [np.zeros(0)] for blobs in wide]
+        kinds = [object if column.name in ("detail", "items") else float for column in statement.selected_columns]
+        row = np.dtype([("", kind) for kind in kinds])
         try:
-            for values in runs if count > 0 else ():
-                for rows in self._run(statement, **values).partitions(1 << 14):
-                    for block, blobs, column in zip(blocks, wide, zip(*rows, strict=True), strict=True):
-                        block += column if blobs else [np.array(column, float)]
-            columns = [
-                (_unpacked if blobs else np.concatenate)(block) for block, blobs in zip(blocks, wide, strict=True)
-            ]
+            blocks = [self._records(statement, values, row) for values in runs if count > 0] or [np.zeros(0, row)]
+            joined = (np.concatenate([block[name] for block in blocks]) for name in row.names or ())
+            columns = [_unpacked(column.tolist()) if column.dtype == object else column for column in joined]
         except (TypeError, ValueError):
             raise damaged("a row holds text in place of a number") from None
         if len(columns[0]) != count:
             raise damaged("rows are missing")
         return columns
+
+    def _records(self, statement: Any, values: dict[str, Any], row: np.dtype[Any]) -> Any:
+        """NumPy takes the driver's own tuples, several times faster than SQLAlchemy would make rows of them."""
+        with self._run(statement, **values) as result:
+            return np.fromiter(chain.from_iterable(iter(partial(result.cursor.fetchmany, _FETCHED), [])), row)
 
     def _insert(self, table: sa.Table, **given: Any) -> None:
         columns = {name: column for name, column in given.items() if getattr(column, "size", 1)}

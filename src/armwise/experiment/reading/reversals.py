@@ -41,6 +41,8 @@ class Reversals:
 
     def between(self, core: Core, log: Log, one: int, other: int) -> Reversal | None:
         """The arms are given by slot."""
+        if core.definition.policy.design == "free" and not core.engine.board.now.batches:
+            return None  # only totals could be compared, so the log need not be read
         pair = min(one, other), max(one, other)
         scan = self._scans.pop(pair) if pair in self._scans else _Scan(*pair)
         self._scans[pair] = scan  # the most recently used comes last
@@ -69,8 +71,7 @@ class _Scan:
         state = self.place, self.moments, self.stretches
         while (start := int(self.place[_ROW])) < end:
             stop = min(start + _READ, end)
-            rows = log.rows(np.arange(start, stop))
-            arguments = rows.arm, rows.tag, rows.reward, start, *pair, design == "rounds", *state
+            arguments = *log.outcomes(start, stop), start, *pair, design == "rounds", *state
             read = compiled(_read, *arguments)
             while (id := int(read(*arguments))) < stop:
                 for event in log.splits(id, id + 1)[1:]:

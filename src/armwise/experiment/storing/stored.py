@@ -17,7 +17,7 @@ import numpy as np
 from armwise.errors import ArmwiseError, StorageError, damaged
 from armwise.experiment.core import Core
 from armwise.experiment.keeper import Keeper
-from armwise.experiment.replay import apply, replay
+from armwise.experiment.replay import replay
 from armwise.experiment.roster import Roster
 from armwise.experiment.storing import snapshots
 from armwise.experiment.storing.records import roster_from, roster_record
@@ -84,10 +84,7 @@ class StoredKeeper(Keeper):
         roster_record(roster)
 
     def change(self, roster: Roster) -> None:
-        record, old, log = roster_record(roster), self.core, self.log
-        core = Core(old.first, roster, old.rng, stated=True)
-        replay(core, log, old.mark, forgetting=True)
-        apply(core, Event(core.asked, core.heard, "arms", record | {"same": roster.active == old.roster.active}))
+        core = self._changed(roster, roster_record(roster), forgetting=True)
         self.core, self._arms_event, self._snapshot = core, core.mark.events - 1, Mark(-(2**62))
 
     def close(self) -> None:
