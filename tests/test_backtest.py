@@ -231,3 +231,10 @@ def test_bad_arguments_are_refused(policy, settings, message):
 def test_roots_are_found_however_bent_the_function(power):
     for sign, root in itertools.product((1, -1), (1e-6, 0.3, 0.999)):
         assert _root(lambda x, s=sign, r=root: s * ((x / r) ** power - 1), 0, 1) == pytest.approx(root, rel=1e-7)
+
+
+def test_grouping_equal_rows_changes_no_estimate(monkeypatch):
+    log, shares = logged(), {"a": 0.2, "b": 0.8}
+    grouped = aw.backtest(log, shares).table()
+    monkeypatch.setattr("armwise.jobs.backtesting.judging.alike", lambda *_: None)
+    assert grouped.to_numpy() == pytest.approx(aw.backtest(log, shares).table().to_numpy())

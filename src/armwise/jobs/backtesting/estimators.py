@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwise.jobs.backtesting.grouping import Alike
 from armwise.jobs.backtesting.intervals import by_slate, likelihood_interval
 from armwise.numerics.state import Floats, Ints
 from armwise.results.backtest import Estimate
@@ -48,9 +49,13 @@ class Scale:
     delta: float
     missing: float = 0.0
     slate: Ints | None = None
+    alike: Alike | None = None  # without slates, rows whose terms and rewards are equal
 
     def estimate(self, terms: Terms, rewards: Floats, size: float) -> Estimate:
         """The difference is taken row by row, so that what the target and the log share cancels."""
+        if self.alike is not None:
+            base, slope, rewards = (column[self.alike.first] for column in np.broadcast_arrays(*terms, rewards))
+            terms = Terms(base, slope)
         value, low, high = self._measure(terms, rewards)
         gain, least, most = self._measure(Terms(terms.base, terms.slope - 1), rewards)
         below = self.missing * max(max(low, 0.0) - self.low, 0.0)
@@ -63,9 +68,10 @@ class Scale:
         """The worst further row or slate is one of those seen, with its rewards moved to an end of the range."""
         values = terms.base + terms.slope * rewards
         ends = [terms.base + end * terms.slope for end in (self.low, self.high)]
-        mean = float(values.mean())
+        copies = None if self.alike is None else self.alike.copies
+        mean = float(np.average(values, weights=copies))
         seen, least, most = (by_slate(one, mean, self.slate) for one in (values, np.minimum(*ends), np.maximum(*ends)))
-        return mean, *likelihood_interval(seen, least.min(), most.max(), self.delta)
+        return mean, *likelihood_interval(seen, least.min(), most.max(), self.delta, copies)
 
 
 def _within(low: float, value: float, high: float, least: float, most: float) -> tuple[float, float]:

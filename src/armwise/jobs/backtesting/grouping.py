@@ -7,6 +7,8 @@ import pandas as pd
 
 from armwise.numerics.state import Floats, Ints
 
+_SAMPLED = 2_000
+
 
 def groups(*columns: Any) -> tuple[Ints, Ints]:
     """A number for each row, which equal rows share, in order of appearance; and the first row with each number.
@@ -15,13 +17,28 @@ def groups(*columns: Any) -> tuple[Ints, Ints]:
     """
     group, size = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        coded = isinstance(column, np.ndarray) and column.dtype == np.int64
+        coded = isinstance(column, np.ndarray) and column.dtype in (np.int64, bool)
         codes = column if coded else pd.factorize(column)[0] + 1
         if size * (kinds := int(codes.max(initial=0)) + 1) >= 2**62:
             group, size = pd.factorize(group)[0], len(group)
-        group, size = group * kinds + codes if size > 1 else codes, size * kinds
+        group, size = group * kinds + codes if kinds > 1 else group, size * kinds
     group, keys = pd.factorize(group)
     return group, np.searchsorted(np.maximum.accumulate(group), np.arange(len(keys)))
+
+
+class Alike(NamedTuple):
+    """One row of each group, and the group's size."""
+
+    first: Ints
+    copies: Ints
+
+
+def alike(*columns: Any) -> Alike | None:
+    """None if the first rows differ so much that grouping would not pay."""
+    if 4 * len(groups(*(column[:_SAMPLED] for column in columns))[1]) > _SAMPLED:
+        return None
+    group, first = groups(*columns)
+    return Alike(first, np.bincount(group))
 
 
 class Shares(NamedTuple):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from statistics import NormalDist
 
 import numpy as np
@@ -12,7 +13,9 @@ _STAKES = 0.9 * 3.0 ** -np.arange(9)
 _STEPS = 1 << 13  # to which a value is rounded, in each doubling
 
 
-def likelihood_interval(values: Floats, least: float, most: float, delta: float) -> tuple[float, float]:
+def likelihood_interval(
+    values: Floats, least: float, most: float, delta: float, copies: Ints | None = None
+) -> tuple[float, float]:
     """The empirical-likelihood interval (Owen) for a mean, each end with one more value that is as bad as can be.
 
     Plain empirical likelihood stays within the values seen, so it misses whenever a rare large one has not come up.
@@ -20,6 +23,8 @@ def likelihood_interval(values: Floats, least: float, most: float, delta: float)
     the other end counts half, as a correction for continuity. The pull of both fades as 1/n.
     """
     points, seen = np.unique(values, return_counts=True)
+    if copies is not None:
+        seen = np.bincount(np.searchsorted(points, values), copies).astype(int)
     counts, z = np.append(seen.astype(float), 1.0), -NormalDist().inv_cdf(delta / 2)
     return -_upper(-np.append(points, least), counts, z), _upper(np.append(points, most), counts, z)
 
@@ -41,8 +46,10 @@ def _upper(points: Floats, counts: Floats, z: float) -> float:
         return mean
     y = (points - mean) / reach
 
+    @cache
     def excess(s: float) -> float:
-        ratio = counts @ np.log1p(-s * y) + n * math.log1p(counts @ (s * y / (1 - s * y)) / n)
+        tilt = -s * y
+        ratio = counts @ np.log1p(tilt) + n * math.log1p(-(counts @ (tilt / (1 + tilt))) / n)
         return math.sqrt(2 * max(ratio, 0.0)) - z
 
     high = min(2 * z / math.sqrt(counts @ y**2), 0.5)
@@ -79,6 +86,7 @@ def _lower(values: Floats, delta: float) -> float:
     points, first = np.unique(np.ldexp(np.floor(fraction * _STEPS) / _STEPS, exponent), return_index=True)
     counts = np.add.reduceat(seen, first)
 
+    @cache
     def excess(log_mean: float) -> float:  # rounding the values down only loses wealth
         wealth = np.log1p(np.outer(_STAKES, points * math.exp(-log_mean) - 1)) @ counts
         return float(np.logaddexp.reduce(wealth)) + math.log(delta / len(_STAKES))

@@ -8,6 +8,7 @@ import numpy as np
 
 from armwise.jobs.backtesting import estimators
 from armwise.jobs.backtesting.estimators import Scale, effective_size
+from armwise.jobs.backtesting.grouping import alike
 from armwise.jobs.backtesting.intervals import betting_interval
 from armwise.jobs.backtesting.overlap import LEAST_SIZE, check_overlap
 from armwise.jobs.backtesting.reward_model import predictions
@@ -30,13 +31,16 @@ def judge(log: DecisionLog, target: Target, scale: Scale, bounded: bool, rng: np
     notes, scale = overlap.notes, replace(scale, missing=overlap.missing, slate=log.slate)
     first = "doubly_robust" if log.contexts.shape[1] else "self_normalised"
     if not overlap.reasons:
+        predicted, kept = predictions(log, target, rng), rng.random(len(log)) * weights.max() < weights
+        if log.slate is None:
+            scale = replace(scale, alike=alike(weights, rewards, *predicted, kept))
         terms = {
             "self_normalised": estimators.self_normalised(weights, rewards),
-            "doubly_robust": estimators.doubly_robust(weights, *predictions(log, target, rng)),
+            "doubly_robust": estimators.doubly_robust(weights, *predicted),
             "inverse_propensity": estimators.inverse_propensity(weights),
         }
         estimates = {name: scale.estimate(one, rewards, size) for name, one in terms.items()}
-        estimates["replay"] = replayed(rng.random(len(log)) * weights.max() < weights, rewards, scale)
+        estimates["replay"] = replayed(kept, rewards, scale)
         if math.isnan(estimates["replay"].value):
             kept = counted(int(estimates["replay"].effective_size), "row")
             notes.append(f"Replay kept only {kept}, which is too few for a number.")

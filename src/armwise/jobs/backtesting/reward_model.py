@@ -35,15 +35,19 @@ def predictions(log: DecisionLog, target: Target, rng: np.random.Generator) -> t
     if target.shares is not None:
         codes[:] = np.nan
         codes[arm] = _coded(log.arm)[first]
+
+    def features(kinds: Ints, arms: Ints) -> Floats:
+        return np.column_stack([codes[arms], known.take(kinds, axis=0)])
+
     fold = (rng.permutation(len(log)) if log.slate is None else rng.permutation(log.slate[-1] + 1)[log.slate]) % FOLDS
     logged, direct = np.zeros((2, len(log)))
     for held in range(FOLDS):
         rows, others = np.flatnonzero(fold == held), rng.permutation(np.flatnonzero(fold != held))[:_MOST_LEARNED]
-        seen, rewards = np.column_stack([codes[arm], known]).take(kind[others], axis=0), log.reward[others]
+        seen, rewards = features(kind[others], log.arm[others]), log.reward[others]
         model = _trees(seen, rewards, [True, *categorical, True], rng) if fields else _means(seen, rewards)
 
         def predict(kinds: Ints, arms: Ints, model: Callable[[Floats], Floats] = model) -> Floats:
-            cases = np.column_stack([codes[arms], known[kinds]])
+            cases = features(kinds, arms)
             case, first = groups(*cases.T)
             return model(cases[first])[case] if len(kinds) else np.zeros(0)
 

@@ -73,9 +73,10 @@ def tabulated(name: str, log: DecisionLog, arms: Arms, choices: Iterable[Mapping
     width, starts = len(arms.names), np.array(ends)
     cells = np.repeat(np.arange(len(starts) - 1) * width, np.diff(starts)) + np.array(numbers, int)
     order = np.argsort(cells, kind="stable")
-    table = Shares(starts, cells[order] % width, np.array(values)[order])
-    found = pd.Index(cells[order]).get_indexer(pd.Index(group * width + log.arm))
-    return Target(name, list(arms.names), np.append(table.values, 0.0)[found], table, group)
+    cells, logged = cells[order], group * width + log.arm
+    table, found = Shares(starts, cells % width, np.array(values)[order]), np.searchsorted(cells, logged)
+    chance = np.append(table.values, 0.0)[found] * (np.append(cells, -1)[found] == logged)
+    return Target(name, list(arms.names), chance, table, group)
 
 
 def offered(log: DecisionLog, arms: Arms) -> list[set[int]] | list[None]:
