@@ -153,6 +153,7 @@ OTHERS = {  # a case, its usual size, and the growth that it needs
     "changes of arms, Earn": (changes("Earn", stored=False), 20, 10),
     "changes of arms, Best": (changes("Best", stored=False), 20, 10),
     "changes of arms, stored": (changes("Earn", stored=True), 20, 10),
+    "changes of arms, Best, stored": (changes("Best", stored=True), 20, 10),
     "simulate, runs": (lambda _, n: simulation(runs=n), 100, 10),
     "simulate, rounds": (lambda _, n: simulation(horizon=n), 1000, 10),
     "simulate, arms": (lambda _, n: simulation(arms=n), 100, 10),

@@ -22,7 +22,7 @@ from armwise.policies.earning.thompson import Sampler
 
 # These keep nothing that they cannot work out again from the posterior and the board.
 _MEMORYLESS = Batcher, Director, Dither, Gradient, Indexer, Lines, Lottery, Sampler, Wary
-_COUNTERS = "asked", "heard", "newest", "folded", "batches", "uncounted", "changed"
+_COUNTERS = "asked", "heard", "newest", "folded", "batches", "changed"
 
 
 def separable(core: Core) -> bool:
@@ -35,9 +35,8 @@ def separable(core: Core) -> bool:
 
 
 def can_carry(core: Core, roster: Roster) -> bool:
-    """Only the log knows the rewards of an arm that returns, and which arms had the draws that were no evidence."""
-    returns = not core.roster.retired <= roster.retired
-    return separable(core) and not (returns or roster.positions > 1 or core.engine.board.now.uncounted)
+    """Only the log knows the rewards of an arm that returns."""
+    return separable(core) and roster.positions == 1 and core.roster.retired <= roster.retired
 
 
 def carry_to(core: Core, roster: Roster) -> None:
