@@ -72,7 +72,7 @@ def read_roles(table: Table, roles: Mapping[str, int]) -> dict[str, str]:
     numeric = [role for role in ("reward", "probability", "chance", "position", "count", "id") if role in roles]
     cells = dict(zip(numeric, table.numbers([roles[role] for role in numeric]), strict=True))
     cells |= {role: table.text(roles[role]) for role in ("arm", "choice", "eligible", "state") if role in roles}
-    cells["arm"] = table.coded(cells["arm"], roles["arm"])
+    cells["arm"] = table.coded(cells["arm"], roles["arm"], most=ROWS_SAMPLED // 2)  # few are fetched faster so
     return cells | ({"time": table.times(roles["time"], ordering=True)} if "time" in roles else {})
 
 

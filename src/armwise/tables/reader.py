@@ -36,8 +36,6 @@ __all__ = ["ROWS_SAMPLED", "Source", "Table", "listing", "open_table"]
 
 Source: TypeAlias = "FileName | pd.DataFrame"
 
-_MOST_CODES = 100_000
-
 
 class Table(Cells):
     """An open table. `header` holds the column names, and `notes` what the user should be told about the reading."""
@@ -99,13 +97,13 @@ class Table(Cells):
         macro = self._macro(lambda rows: time_forms.read_times(self.query, rows, column, ordering=ordering))
         return self._read(column, macro)
 
-    def coded(self, text: str, column: int) -> str:
-        """The SQL `text` of a column with few values, as an ENUM. Unlike long text, that can spill from a sum."""
+    def coded(self, text: str, column: int, most: int = 100_000) -> str:
+        """The SQL `text` of a column as an ENUM, if it has at `most` so many values. That can spill from a sum."""
 
         def decide(rows: str) -> Reading:
-            names = self.query(f"SELECT DISTINCT {text} FROM {rows} LIMIT {_MOST_CODES + 1}")
+            names = self.query(f"SELECT DISTINCT {text} FROM {rows} LIMIT {most + 1}")
             kind = f"ENUM ({sql.literals(sorted(name for (name,) in names))})"
-            fits = len(names) <= _MOST_CODES and "\0" not in kind
+            fits = len(names) <= most and "\0" not in kind
             return Reading(f"coalesce(try_cast(cell AS {kind}), otherwise)" if fits else "cell", "")
 
         macro = self._macro(decide)
