@@ -1,8 +1,9 @@
 """What an experiment hands out."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, overload
 
 import numpy as np
@@ -125,6 +126,36 @@ class Decisions(Sequence[Decision]):
 
     def __repr__(self) -> str:
         return f"Decisions(ids={self.ids!r}, arms={self.arms!r})"
+
+
+class Slate(Decisions):
+    """A few decisions that are already made. Arrays would take longer than choosing them, so each waits until read."""
+
+    examples = contexts = None
+
+    def __init__(self, decisions: list[Decision], lookup: Lookup | None) -> None:
+        self._decisions, self._lookup = decisions, lookup
+
+    def __iter__(self) -> Iterator[Decision]:
+        return iter(self._decisions)
+
+    def __len__(self) -> int:
+        return len(self._decisions)
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        if name not in _COLUMNS:
+            raise AttributeError(f"'Decisions' object has no attribute {name!r}")
+        field, kind = _COLUMNS[name]
+        setattr(self, name, column := np.fromiter(map(field, self._decisions), kind, len(self._decisions)))
+        return column
+
+
+_COLUMNS = {
+    "ids": (attrgetter("id"), np.int64),
+    "arms": (attrgetter("arm"), object),
+    "positions": (attrgetter("position"), np.int64),
+    "_probabilities": (attrgetter("_probability"), float),
+}
 
 
 @dataclass(frozen=True)

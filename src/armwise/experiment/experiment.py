@@ -189,10 +189,13 @@ class Experiment(Readings):
 
         The effect of each position is learned. A decision's probability is its arm's chance of that position.
         """
-        k = whole_number("k", k, most=MOST_POSITIONS)
+        if type(k) is not int or not 0 < k <= MOST_POSITIONS:
+            k = whole_number("k", k, most=MOST_POSITIONS)
         with self._keeper.writing:
-            ids = slates.rank(self._keeper, k, Cue(1, context, arms), self._now(), eligible, unit, key)
-            return self._decisions(ids)
+            clock, usual = self._now(), context is arms is eligible is unit is key is None
+            if usual and (slate := slates.rank_usual(self._keeper.core, k, clock, self._lookup)) is not None:
+                return slate
+            return self._decisions(slates.rank(self._keeper, k, Cue(1, context, arms), clock, eligible, unit, key))
 
     def tell(self, id: int, reward: Any) -> None:
         """Report a decision's reward. Reporting the same one again does nothing; a different one is an error."""

@@ -66,9 +66,12 @@ class Keeper:
         self.core.definition.for_arms(roster.active)
 
     def change(self, roster: Roster) -> None:
-        """Go on with another set of arms."""
-        self.state_all()
-        self.core = self._changed(roster, {"retired": sorted(roster.retired)}, forgetting=False)
+        """Go on with another set of arms, or with more room for slates, which `Chances` can follow."""
+        old = self.core
+        self.probabilities(0, old.asked)
+        core = self._changed(roster, {"retired": sorted(roster.retired)}, forgetting=False)
+        core.stated = old.stated or (roster.names, roster.retired) != (old.roster.names, old.roster.retired)
+        self.core, self._chances = core, Chances()
 
     def _changed(self, roster: Roster, record: dict[str, Any], forgetting: bool) -> Core:
         """A new core that has logged the change. If the state cannot be carried, the whole log is folded again."""

@@ -1,4 +1,4 @@
-"""The part that learns an experiment's position effects, and those effects as users read them."""
+"""The parts that fill an experiment's slates and learn its position effects, and those effects as users read them."""
 
 from typing import Any
 
@@ -7,11 +7,13 @@ import scipy
 
 from armwise.board import Setup
 from armwise.models.contexts.belief import Contextual
-from armwise.models.features.offered import Offered
+from armwise.models.features.offered import Offer, Offered
 from armwise.models.features.offsets import new_offsets
 from armwise.models.features.sources import ContextRows, FixedRows, OfferedRows
 from armwise.models.independent.attention import ADDED, Attention, new_attention
 from armwise.models.positions import Positions, Unranked
+from armwise.policies.policy import Strategy
+from armwise.policies.slates.dealer import Dealer
 
 
 def positions_for(setup: Setup, knowledge: Any) -> Positions:
@@ -24,6 +26,16 @@ def positions_for(setup: Setup, knowledge: Any) -> Positions:
         return new_offsets(ContextRows(regression), setup.arms, len(regression.centre), setup.positions, logistic)
     source = OfferedRows() if isinstance(knowledge, Offered) else FixedRows()
     return new_offsets(source, 1, len(regression.theta), setup.positions, logistic)
+
+
+def dealer_for(strategy: Strategy, engine: Any) -> Dealer:
+    """It works on the policy that chooses among the arms or, if rows are offered, among those."""
+    policy, belief, board = engine.policy, engine.knowledge, engine.board
+    if isinstance(belief, Offered):
+        host = policy.inner
+        policy, board = host.inner, host.board
+        belief = Offer(belief.regression, belief.columns, belief.unweighted, host.waiting)
+    return Dealer(strategy, policy, belief, board, engine.rng)
 
 
 def effect_columns(positions: Any, minimize: bool) -> dict[str, Any]:

@@ -4,26 +4,61 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from armwise.errors import ArmwiseError
 from armwise.experiment import asking, repeats, steps
 from armwise.experiment.core import Core
+from armwise.experiment.decisions import Decision, Lookup, Slate
 from armwise.experiment.engine import Engine
 from armwise.experiment.keeper import Keeper
-from armwise.models.features.offered import Offer, Offered
+from armwise.experiment.seating import dealer_for
+from armwise.models.features.offered import Offered
 from armwise.numerics.boxes import opened
 from armwise.numerics.compilation import call, compiled
-from armwise.numerics.state import Flags, Floats, Ints, integers
+from armwise.numerics.state import Flags, Floats, Ints, Words
 from armwise.policies.own.policy import Own
 from armwise.policies.slates.dealer import Dealer
 from armwise.scenes.scene import Cue
 
 _FEWEST_POSITIONS = 4  # room is doubled from here, since making it means reading the log again
 
-_dealers: weakref.WeakKeyDictionary[Core, tuple[Any, Dealer, Any]] = weakref.WeakKeyDictionary()
+
+class _Desk(NamedTuple):
+    """What a core needs to hand out slates, for as long as it keeps this `state`."""
+
+    state: Words
+    dealer: Dealer
+    record: Any
+    longest: int  # slate that there are arms and room for
+
+
+_desks: weakref.WeakKeyDictionary[Core, _Desk] = weakref.WeakKeyDictionary()
+
+
+def rank_usual(core: Core, k: int, clock: float, lookup: Lookup | None) -> Slate | None:
+    """A slate from all the arms, if it is like an earlier one and so needs none of `rank`'s care."""
+    if (desk := _desks.get(core)) is None or core.staged:
+        return None
+    state, dealer, record, longest = desk
+    if state is not core.state or k > longest:
+        return None
+    first = core.advance()
+    core.make_room(k)
+    if not dealer.deal(k) and core.stated:
+        dealer.complete(k, first)
+    try:
+        core.asked = record(core.box, dealer.slate, dealer.chances, k, clock)
+    except BaseException:  # as in `Core.advance`
+        core.asked = int(core.engine.board.now.asked)
+        raise
+    names, decisions = core.roster.names, []
+    for id in range(first, first + k):
+        row = id & core.mask
+        decisions.append(Decision(id, names[core.arm[row]], core.probability[row], None, lookup, id - first))
+    return Slate(decisions, lookup)
 
 
 def rank(keeper: Keeper, k: int, cue: Cue, clock: float, eligible: Any, unit: Any, key: Any) -> Ints:
@@ -81,16 +116,19 @@ def _hand_out(core: Core, k: int, mask: Flags | None, clock: float) -> int:
     first = core.advance()
     core.make_room(k)
     engine = core.engine
-    if (held := _dealers.get(core)) is None or held[0] is not core.state:
-        held = _dealers[core] = core.state, dealer_for(core), compiled(_record, core.box, integers(1), np.zeros(1), 0.0)
-    _, dealer, record = held
+    if (desk := _desks.get(core)) is None or desk.state is not core.state:
+        dealer = dealer_for(core.definition.policy, engine)
+        record = compiled(_record, core.box, dealer.slate, dealer.chances, 0, 0.0)
+        desk = _desks[core] = _Desk(core.state, dealer, record, min(core.roster.positions, len(core.roster.slots)))
+    dealer, arms = desk.dealer, desk.dealer.slate[:k]
     engine.detail[:] = engine.ledger.detail[first & core.mask]
     if isinstance(knowledge := engine.knowledge, Offered):
         dealer.board.now.rounds, dealer.board.now.offers = engine.board.now.rounds, knowledge.shelf.offers
         mask = np.arange(len(dealer.board.eligible)) < knowledge.shelf.rows
     try:
         dealer.board.eligible[:] = True if mask is None else mask
-        arms, chances = dealer.deal(k)
+        if not dealer.deal(k) and (core.stated or mask is not None):  # the log does not say which were eligible
+            dealer.complete(k, first)
     finally:
         dealer.board.eligible[:] = True
     if isinstance(knowledge, Offered):
@@ -99,27 +137,17 @@ def _hand_out(core: Core, k: int, mask: Flags | None, clock: float) -> int:
             engine.ledger.detail[id & core.mask] = knowledge.detail
         arms[:] = 0
     try:
-        record(core.box, engine.slots[arms], chances, clock)
+        desk.record(core.box, dealer.slate, dealer.chances, k, clock)
     finally:
         core.asked = int(engine.board.now.asked)
     return first
 
 
-def dealer_for(core: Core) -> Dealer:
-    """It works on the policy that chooses among the arms or, if rows are offered, among those."""
-    engine: Any = core.engine
-    policy, belief, board = engine.policy, engine.knowledge, engine.board
-    if isinstance(belief, Offered):
-        host = policy.inner
-        policy, board = host.inner, host.board
-        belief = Offer(belief.regression, belief.columns, belief.unweighted, host.waiting)
-    return Dealer(core.definition.policy, policy, belief, board, core.rng)
-
-
-def _record(box: Engine, slots: Ints, chances: Floats, clock: float) -> None:
+def _record(box: Engine, arms: Ints, chances: Floats, k: int, clock: float) -> int:
     engine = opened(box)
     now = engine.board.now
-    for position in range(len(slots)):
+    for position in range(k):
         engine.recall(engine.ledger.row(now.asked))
         now.tag, now.probability, now.clock = position, chances[position], clock
-        engine.record(slots[position])
+        engine.record(engine.slots[arms[position]])
+    return int(now.asked)

@@ -9,6 +9,7 @@ from armwise.errors import ArmwiseError
 from armwise.experiment import asking, slates, splits, steps
 from armwise.experiment.experiment import Experiment
 from armwise.experiment.keeper import Keeper
+from armwise.experiment.seating import dealer_for
 from armwise.log import SPLIT
 from armwise.numerics.compilation import compiled
 from armwise.numerics.state import Flags, Floats
@@ -76,9 +77,10 @@ class Standing:
         core, counts = self._twin.core, np.zeros((k, len(eligible)))
         if self._dealer is None:
             slates.require_rankable(core)
-            self._dealer = slates.dealer_for(core)
+            self._dealer = dealer_for(core.definition.policy, core.engine)
         core.engine.detail[:], core.engine.board.eligible[:] = detail, eligible
         k = min(k, int(eligible.sum()))
         for _ in range(draws):
-            counts[np.arange(k), self._dealer.draw(k)] += 1
+            self._dealer.deal(k)
+            counts[np.arange(k), self._dealer.slate[:k]] += 1
         return counts / draws

@@ -1,109 +1,112 @@
-"""Fill a slate with any policy, and find each arm's marginal chance of its position.
-
-A policy chooses again and again among the arms that are left. Thompson sampling instead ranks by one draw, so its
-choices are those of a greedy policy on that draw.
-"""
+"""Deal slates from Python, and find each arm's marginal chance of its position."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from functools import cached_property
+from math import isnan
+from typing import Any
 
 import numpy as np
 
 from armwise.board import Board
+from armwise.models.positions import MOST_POSITIONS
 from armwise.numerics.boxes import opened
-from armwise.numerics.compilation import boxed, compiled
-from armwise.numerics.parts import part
+from armwise.numerics.compilation import boxed, call, compiled
 from armwise.numerics.patience import hurry
 from armwise.numerics.state import Floats, Ints, integers
+from armwise.policies.earning.baselines import Lottery
 from armwise.policies.earning.earner import Earner
+from armwise.policies.earning.horizon_index import Wary
+from armwise.policies.earning.index import Indexer
 from armwise.policies.earning.thompson import Sampler
-from armwise.policies.policy import Strategy
+from armwise.policies.policy import Strategy, write_share
 from armwise.policies.slates.decks import NoDraw, deck_for
+from armwise.policies.slates.races import race
+from armwise.policies.slates.table import Table
 
 REHEARSALS = 1000  # a probability p has a standard error of √(p(1 − p) / 1000), which is at most 0.016
 _MOST_SETS = 200  # past so many sets of arms that may fill the positions above, rehearsing is quicker
 
 
-@part
-class Table(NamedTuple):
-    """`chooser` fills the slate: it is `policy` or, under Thompson sampling, a greedy one on the deck's draw."""
-
-    deck: Any
-    chooser: Any
-    policy: Earner
-    belief: Any
-    board: Board
-    rng: np.random.Generator
-
-    def deal(self, slate: Ints) -> bool:
-        """Write a slate, and say whether it was certain."""
-        board, certain = self.board, True
-        self.deck.shuffle(self.belief, board, self.rng)
-        for p in range(len(slate)):
-            slate[p] = self.chooser.choose(self.belief, board, self.rng)
-            board.eligible[slate[p]], certain = False, certain and board.now.probability == 1
-        for arm in slate:
-            board.eligible[arm] = True
-        return certain
-
-
-def _deal(box: Table, slate: Ints) -> bool:
+def _deal(box: Table, k: int) -> bool:
     table = opened(box)
     table.deck.look(table.belief)
-    return table.deal(slate)
+    table.deal(table.slate[:k], table.chances, table.rng)
+    return not isnan(table.chances[k - 1])
 
 
-def _rehearse(box: Table, slate: Ints, trial: Ints, out: Floats) -> None:
-    """The slate itself counts as one of the rehearsals. That keeps a mean of rewards over chances nearly unbiased."""
+def _rehearse(box: Table, trial: Ints, unused: Floats, times: int, hits: Floats) -> None:
     table = opened(box)
-    for _ in range(REHEARSALS - 1):
-        table.deal(trial)
-        for p in range(len(slate)):
-            out[p] += 1.0 if trial[p] == slate[p] else 0.0
-    for p in range(len(slate)):
-        out[p] = (out[p] + 1) / REHEARSALS
+    table.deck.look(table.belief)
+    for _ in range(times):
+        table.deal(trial, unused, table.spare)
+        for p in range(len(trial)):
+            hits[p] += 1.0 if trial[p] == table.slate[p] else 0.0
 
 
-def _share(box: Table) -> None:
+def _race(box: Table, rivals: Ints, room: Floats, times: int, hits: Floats) -> None:
     table = opened(box)
-    table.policy.shares(table.belief, table.board, table.board.shares)
+    for _ in range(times):
+        race(table.belief, table.slate[: len(hits)], rivals, room, table.spare, hits)
+
+
+def _share(box: Table, arm: int) -> None:
+    table = opened(box)
+    write_share(table.policy, table.belief, table.board, arm)
 
 
 class Dealer:
-    """It works on an engine's own parts, and chooses among the arms that `board` has as eligible."""
+    """It works on an engine's own parts, and chooses among the arms that `board` has as eligible.
+
+    The slate in hand is the start of `slate` and `chances`.
+    """
 
     def __init__(self, strategy: Strategy, policy: Earner, belief: Any, board: Board, rng: np.random.Generator) -> None:
         inner: Any = policy.inner
         self.board, self._uniform, self._draws = board, strategy.name == "uniform", strategy.name == "thompson"
-        self._independent = isinstance(inner, Sampler)
+        self.slate, self.chances = integers(MOST_POSITIONS), np.zeros(MOST_POSITIONS)
         deck: Any = NoDraw()
         chooser: Any = policy
         if self._draws:
             deck, highest = deck_for(inner, len(board.eligible))
             chooser = policy._replace(inner=highest)
-        hurry()  # rehearsals are many
-        self._box = boxed(Table(deck, chooser, policy, belief, board, rng))
-        self._deal = compiled(_deal, self._box, integers(1))
-        self._rehearse = compiled(_rehearse, self._box, integers(1), integers(1), np.zeros(1))
-        self._share = compiled(_share, self._box)
+        sorts, spare = isinstance(inner, Indexer | Wary | Lottery), np.random.default_rng(0)
+        self._table = Table(deck, chooser, policy, belief, board, sorts, rng, spare, self.slate, self.chances)
+        self._box = boxed(self._table)
+        self._deal = compiled(_deal, self._box, 0)
 
-    def draw(self, k: int) -> Ints:
-        """A slate alone, since its chances cost far more."""
-        self._deal(self._box, slate := integers(k))
-        return slate
+    def deal(self, k: int) -> bool:
+        """Take `k` distinct arms in hand, and say whether all their chances are known. The rest cost far more."""
+        return self._deal(self._box, k)
 
-    def deal(self, k: int) -> tuple[Ints, Floats]:
-        """`k` distinct arms in order, and the chance that each had of its position."""
-        slate, chances = integers(k), np.zeros(k)
-        if self._deal(self._box, slate):
-            return slate, chances + 1
-        if not self._draws and (exact := self._add_up(slate.tolist())) is not None:
-            return slate, exact
-        self._rehearse(self._box, slate, integers(k), chances)
-        if self._independent:  # quadrature gives the first
-            self._share(self._box)
+    def complete(self, k: int, id: int) -> None:
+        """Work out the chances that are NaN, of the slate that starts at this id. Now or later, they are the same."""
+        slate, chances = self.slate[:k].tolist(), self.chances[:k]
+        if isnan(chances[0]):
+            self._share(self._box, slate[0])
             chances[0] = self.board.shares[slate[0]]
-        return slate, chances
+        if isnan(chances[-1]):
+            exact = None if self._draws else self._add_up(slate)
+            np.copyto(chances, self._rehearsed(k, id) if exact is None else exact, where=np.isnan(chances))
+
+    @cached_property
+    def _share(self) -> Any:
+        return compiled(_share, self._box, 0)
+
+    def _rehearsed(self, k: int, id: int) -> Floats:
+        """The slate itself counts as a rehearsal. That keeps a mean of rewards over chances nearly unbiased."""
+        hurry()
+        table, hits = self._table, np.ones(k)
+        stream = table.rng.bit_generator.state["state"]["inc"]  # it comes from the seed, and never changes
+        table.spare.bit_generator.state = np.random.PCG64([stream, id]).state
+        policy, others = table.policy, self.board.eligible.copy()
+        if isinstance(policy.inner, Sampler) and policy.floor == 0 and policy.untried(self.board) < 0:
+            others[self.slate[:k]] = False
+            rivals = np.flatnonzero(others)
+            rivals = rivals[np.argsort(-table.belief.pulls[rivals], kind="stable")]  # the likeliest come first
+            call(_race, self._box, rivals, np.zeros((2, k)), REHEARSALS - 1, hits)
+        else:
+            call(_rehearse, self._box, integers(k), np.zeros(k), REHEARSALS - 1, hits)
+        return hits / REHEARSALS
 
     def _add_up(self, slate: list[int]) -> Floats | None:
         """Sum the policy's shares over every set of arms that could lie above each position, unless there are many."""
@@ -113,7 +116,7 @@ class Dealer:
             following = defaultdict[frozenset[int], float](float)
             for taken, chance in above.items():
                 eligible[list(taken)] = False
-                self._share(self._box)
+                self._share(self._box, -1)
                 eligible[list(taken)] = True
                 if self._uniform and not taken and np.ptp(shares[eligible]) == 0:  # no arm is owed a first try
                     return np.full(len(slate), shares[arm])
