@@ -53,18 +53,25 @@ def timing():
     rng = np.random.default_rng(SEED)
     for label, arms, model in (
         ("10 named arms", range(10), aw.Bernoulli()),
+        ("1,000 named arms", range(1000), aw.Bernoulli()),
         ("100 rows, d = 20", rng.normal(size=(100, 20)), aw.Logistic()),
     ):
         for policy in ("auto", "thompson"):
-            experiment = aw.Experiment(arms, goal=aw.Earn(horizon=6000), model=model, policy=policy, seed=SEED)
-            for slates in (100, 300):  # the first pass compiles
-                began = time.process_time()
-                for _ in range(slates):
-                    for decision in experiment.rank(3):
-                        experiment.tell(decision.id, rng.random() < 0.3 * SEEN[decision.position])
-            yield {"arms": label, "policy": policy, "µs": round((time.process_time() - began) / slates * 1e6)}
+            settings = {"goal": aw.Earn(horizon=6000), "model": model, "policy": policy, "seed": SEED}
+            unread, read = (microseconds(aw.Experiment(arms, **settings), reads, rng) for reads in (False, True))
+            yield {"arms": label, "policy": policy, "µs": unread, "reading each probability": read}
+
+
+def microseconds(experiment, reads, rng):
+    for slates in (100, 300):  # the first pass compiles
+        clicks, began = (rng.random((slates, 3)) < 0.3 * SEEN).tolist(), time.process_time()
+        for row in clicks:
+            for decision in experiment.rank(3):
+                assert not reads or decision.probability > 0
+                experiment.tell(decision.id, row[decision.position])
+    return round((time.process_time() - began) / slates * 1e6)
 
 
 if __name__ == "__main__":
     show(f"{SLATES:,} slates of 3 from {ARMS} arms, {RUNS} runs", learning())
-    show("A slate of 3, with its probabilities and rewards", timing())
+    show("A slate of 3, with its rewards", timing())

@@ -158,6 +158,61 @@ def test_exact_chances_match_frequencies(policy, share):
     assert (cells.size() / 400).tolist() == pytest.approx(cells.first().tolist(), abs=4 * 0.025)
 
 
+def test_rehearsals_that_stop_early_match_drawing_every_arm(monkeypatch):
+    monkeypatch.setattr(dealer, "REHEARSALS", 1000)
+    experiment, wins = start(range(12)), np.array([2, 9, 14, 9, 11, 13, 5, 12, 9, 9, 10, 1])
+    experiment.tell_totals(experiment.allocate().id, {arm: (20, won) for arm, won in enumerate(wins.tolist())})
+    order = np.argsort(-np.random.default_rng(5).beta(1 + wins, 21 - wins, (100_000, 12)))
+    for decision in itertools.chain(*(experiment.rank(4) for _ in range(5))):
+        truth = (order[:, decision.position] == decision.arm).mean()
+        assert decision.probability == pytest.approx(truth, abs=4 * (truth / 1000) ** 0.5 + 0.001)
+
+
+@pytest.mark.parametrize("policy", ["auto", "ucb1", "kl-ucb"])
+def test_arms_that_tie_share_their_positions_exactly(policy):
+    experiment, wins = start(range(300), policy=policy), [15, 12, 12, 10] + [5] * 296
+    experiment.tell_totals(experiment.allocate().id, {arm: (20, won) for arm, won in enumerate(wins)})
+    slate = experiment.rank(7)
+    assert [wins[arm] for arm in slate.arms] == wins[:7]
+    assert slate.probabilities.tolist() == pytest.approx([1, 1 / 2, 1 / 2, 1] + [1 / 296] * 3)
+
+
+@pytest.mark.parametrize("policy", ["thompson", "epsilon-greedy"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_late_probabilities_are_the_stored_ones(tmp_path, monkeypatch, policy, order):
+    monkeypatch.setattr(dealer, "REHEARSALS", 20)
+    monkeypatch.setattr("armwise.experiment.core._FIRST_ROWS", 8)
+
+    def run(experiment):
+        made, pay = [experiment.ask()], clicks()
+        for turn, k in enumerate([2, 3, 1, 3, 5, 2, 4, 3]):
+            slate = experiment.rank(k, eligible=[0, 1, 3] if turn == 5 else None)
+            made += [*slate, experiment.ask()]
+            experiment.tell_many(slate.ids, pay(slate.arms.astype(int), slate.positions))
+            if turn == 6:
+                assert made[-2].probability > 0
+                experiment.tell_totals(experiment.allocate().id, {arm: (1, arm % 2) for arm in range(5)})
+        return made
+
+    experiment = start(policy=policy)
+    late, stored = run(experiment), run(start(policy=policy, storage=tmp_path / "runs.db"))
+    assert np.isnan(experiment._keeper.core.probability[late[-2].id])
+    assert [decision.arm for decision in late] == [decision.arm for decision in stored]
+    expected = [decision.probability for decision in stored[::order]]
+    assert [decision.probability for decision in late[::order]] == pytest.approx(expected, abs=1e-4)
+
+
+def test_later_slates_read_as_the_first_does():
+    experiment = start([(0, 1), (2, 3), (4, 5)])
+    first, later = experiment.rank(2), experiment.rank(2)
+    for name in ("ids", "arms", "probabilities", "positions"):
+        assert (getattr(later, name).dtype, getattr(later, name).shape) == (getattr(first, name).dtype, (2,))
+    assert list(pickle.loads(pickle.dumps(later))) == list(later[:]) == [later[0], later[-1]]
+    assert later.examples is later.contexts is None
+    with pytest.raises(aw.ArmwiseError, match="only 3 can"):
+        experiment.rank(4)
+
+
 def test_changing_rows_share_the_effects():
     rng, experiment = np.random.default_rng(6), start(ROWS, aw.Linear())
     play(experiment, 5, lambda arms, places: rng.normal(ROWS[arms] @ THETA + LIFT[places], 0.3))

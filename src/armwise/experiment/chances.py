@@ -1,7 +1,7 @@
 """The probabilities of past decisions, worked out when someone asks.
 
-Thompson sampling chooses in a fraction of the time that its probabilities take. A second engine follows the log,
-without choosing, to the moment of the decision.
+Thompson sampling chooses in a fraction of the time that its probabilities take, and so do many slates. A second engine
+follows the log, without choosing, to the moment of the decision.
 """
 
 import copy
@@ -16,7 +16,7 @@ from armwise.experiment.engine import Engine
 from armwise.experiment.seating import dealer_for
 from armwise.log import SPLIT
 from armwise.numerics.boxes import opened
-from armwise.numerics.compilation import boxed, call
+from armwise.numerics.compilation import boxed, call, compiled
 from armwise.numerics.state import Floats
 from armwise.policies.policy import write_share
 from armwise.policies.slates.dealer import Dealer
@@ -45,10 +45,11 @@ class Chances:
             if engine is not None:  # reading backwards would otherwise replay the log for each decision
                 first, end = 0, core.asked
             engine, self._state = core.definition.engine(ledger, copy.deepcopy(core.rng))
-            self._box, self._dealer = boxed(engine, setup.compiles), None
+            self._dealer = None
+            self._attach(engine, setup.compiles)
         if engine.ledger is not ledger:
             engine = engine._replace(ledger=ledger)
-            self._box = boxed(engine, setup.compiles)
+            self._attach(engine, setup.compiles)
         for top, bottom in _unfinished_slates(core, first, end) if setup.positions > 1 else ():
             self._follow(core, first, top, ledger.heard[top])
             dealer = self._dealer = self._dealer or dealer_for(core.definition.policy, engine)
@@ -59,8 +60,12 @@ class Chances:
         self._follow(core, first, end, 0)
         self._engine = engine
 
+    def _attach(self, engine: Engine, compiles: bool) -> None:
+        self._box = boxed(engine, compiles)
+        self._replay = compiled(_replay, self._box, 0, 0, 0)
+
     def _follow(self, core: Core, first: int, end: int, heard: int) -> None:
-        while (split := call(_replay, self._box, first, end, int(heard))) >= 0:
+        while (split := self._replay(self._box, first, end, int(heard))) >= 0:
             for event in core.splits(split, split + 1)[1:]:
                 call(steps.arrive_totals, self._box, core.batch(event.data["table"]))
 

@@ -142,6 +142,9 @@ class Slate(Decisions):
     def __len__(self) -> int:
         return len(self._decisions)
 
+    def __getitem__(self, index: Any) -> Any:
+        return super().__getitem__(index) if isinstance(index, slice) else self._decisions[index]
+
     def __getattr__(self, name: str) -> NDArray[Any]:
         if name not in _COLUMNS:
             raise AttributeError(f"'Decisions' object has no attribute {name!r}")

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from armwise.models.independent.large_beta import large_excess
 from armwise.numerics import special
 from armwise.numerics.divergences import log_beta
 from armwise.numerics.parts import inlined, part
@@ -71,6 +72,9 @@ class BetaLaw(NamedTuple):
         return special.betaincinv(self.a, self.b, q)
 
     def excess(self, x: float) -> tuple[float, float]:
+        excess, tail = large_excess(self.a, self.b, x)
+        if not math.isnan(tail):
+            return excess, tail
         tail = self.tail(x)
         edge = x * (1 - x) * math.exp(self.log_shape(x) + self.log_scale()) / (self.a + self.b)
         return max((self.mean() - x) * tail + edge, 0.0), tail

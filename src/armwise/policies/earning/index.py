@@ -13,7 +13,7 @@ import numpy as np
 
 from armwise.board import Board
 from armwise.models.independent.posterior import Posterior
-from armwise.numerics.draws import below, count_true, first_highest
+from armwise.numerics.draws import below, count_true
 from armwise.numerics.parts import inlined, part
 from armwise.numerics.state import Floats, Ints, integers, scalars
 from armwise.policies.earning.ties import share_tied, twins
@@ -133,10 +133,26 @@ def _contest(self: Indexer, level: float, posterior: Posterior, board: Board) ->
             first, highest = self.summit[block], self.peaks[block, 0]
     track.bar, track.ties, self.tied[0] = second, 1, first
     if not board.eligible[first]:
-        first = first_highest(self.ceiling, board.eligible)
+        first, second = _eligible_peaks(self, board)
+        track.bar, self.tied[0] = math.inf, first
+        clear = -math.inf < second < self.ceiling[first]
+        if clear and self.rule.reaches(first, float(board.pending[first]), level, posterior, second):
+            return
     elif second < highest and self.clears(first, level, posterior, board):
         return
     _compare(self, first, level, posterior, board)
+
+
+@inlined
+def _eligible_peaks(self: Indexer, board: Board) -> tuple[int, float]:
+    """The eligible arm with the highest ceiling, and the next highest ceiling of an eligible arm."""
+    first, highest, second = -1, -math.inf, -math.inf
+    for arm in range(len(self.ceiling)):
+        if board.eligible[arm] and (self.ceiling[arm] > second or first < 0):
+            second = min(highest, self.ceiling[arm])
+            if self.ceiling[arm] > highest or first < 0:
+                first, highest = arm, self.ceiling[arm]
+    return first, second
 
 
 @inlined

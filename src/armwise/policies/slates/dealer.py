@@ -10,13 +10,14 @@ import numpy as np
 from armwise.board import Board
 from armwise.models.positions import MOST_POSITIONS
 from armwise.numerics.boxes import opened
-from armwise.numerics.compilation import boxed, call, compiled
+from armwise.numerics.compilation import boxed, compiled
 from armwise.numerics.patience import hurry
 from armwise.numerics.state import Floats, Ints, integers
 from armwise.policies.earning.baselines import Lottery
 from armwise.policies.earning.earner import Earner
 from armwise.policies.earning.horizon_index import Wary
 from armwise.policies.earning.index import Indexer
+from armwise.policies.earning.lines import Lines
 from armwise.policies.earning.thompson import Sampler
 from armwise.policies.policy import Strategy, write_share
 from armwise.policies.slates.decks import NoDraw, deck_for
@@ -69,7 +70,7 @@ class Dealer:
         if self._draws:
             deck, highest = deck_for(inner, len(board.eligible))
             chooser = policy._replace(inner=highest)
-        sorts, spare = isinstance(inner, Indexer | Wary | Lottery), np.random.default_rng(0)
+        sorts, spare = isinstance(inner, Indexer | Lines | Wary | Lottery), np.random.default_rng(0)
         self._table = Table(deck, chooser, policy, belief, board, sorts, rng, spare, self.slate, self.chances)
         self._box = boxed(self._table)
         self._deal = compiled(_deal, self._box, 0)
@@ -92,6 +93,14 @@ class Dealer:
     def _share(self) -> Any:
         return compiled(_share, self._box, 0)
 
+    @cached_property
+    def _race(self) -> Any:
+        return compiled(_race, self._box, self.slate, np.zeros((2, 1)), 0, self.chances)
+
+    @cached_property
+    def _rehearse(self) -> Any:
+        return compiled(_rehearse, self._box, self.slate, self.chances, 0, self.chances)
+
     def _rehearsed(self, k: int, id: int) -> Floats:
         """The slate itself counts as a rehearsal. That keeps a mean of rewards over chances nearly unbiased."""
         hurry()
@@ -103,9 +112,9 @@ class Dealer:
             others[self.slate[:k]] = False
             rivals = np.flatnonzero(others)
             rivals = rivals[np.argsort(-table.belief.pulls[rivals], kind="stable")]  # the likeliest come first
-            call(_race, self._box, rivals, np.zeros((2, k)), REHEARSALS - 1, hits)
+            self._race(self._box, rivals, np.zeros((2, k)), REHEARSALS - 1, hits)
         else:
-            call(_rehearse, self._box, integers(k), np.zeros(k), REHEARSALS - 1, hits)
+            self._rehearse(self._box, integers(k), np.zeros(k), REHEARSALS - 1, hits)
         return hits / REHEARSALS
 
     def _add_up(self, slate: list[int]) -> Floats | None:
