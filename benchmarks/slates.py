@@ -7,7 +7,7 @@ from report import SEED, mean, share, show
 
 import armwise as aw
 
-ARMS, SLATES, RUNS = 10, 2000, 10
+ARMS, SLATES, RUNS = 10, 2000, 50
 SEEN = np.array([1.0, 0.6, 0.3])
 
 
