@@ -1,5 +1,7 @@
 """What the benchmarks share: the seed, real data, timing, and Markdown tables with standard errors."""
 
+import compileall
+import functools
 import gc
 import math
 import os
@@ -83,10 +85,19 @@ def pace(step: Callable[[], int | None], clock: Callable[[], float] = time.proce
     return float(np.median(paces))
 
 
+@functools.cache
+def _write_bytecode() -> None:
+    """As pip does when it installs, and has done for the peers."""
+    import armwise
+
+    compileall.compile_dir(Path(armwise.__file__).parent, quiet=1)
+
+
 def command_seconds(*words: object) -> float:
     """Processor time of one run of Python with these arguments. Not on Windows."""
     from resource import RUSAGE_CHILDREN, getrusage
 
+    _write_bytecode()
     before = getrusage(RUSAGE_CHILDREN)
     if (run := subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True)).returncode:
         raise SystemExit(f"This failed: python {' '.join(map(str, words)):.300}\n{run.stderr}")

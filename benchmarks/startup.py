@@ -1,6 +1,5 @@
 """The first run of each command after installing, and the second. Run: python benchmarks/startup.py [command ...]"""
 
-import compileall
 import contextlib
 import os
 import shlex
@@ -11,8 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from report import SEED, command_seconds, ratio, show
-
-import armwise
 
 ARMWISE = "-m", "armwise"
 SERVE = """from fastapi.testclient import TestClient; from armwise.server.app import create_app
@@ -80,7 +77,6 @@ def help_beside_typer():
 
 
 if __name__ == "__main__":
-    compileall.compile_dir(Path(armwise.__file__).parent, quiet=1)  # as pip does when it installs
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_inputs()
         show("Processor seconds", cold_and_warm(sys.argv[1:] or COMMANDS))
