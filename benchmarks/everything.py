@@ -72,11 +72,11 @@ def served(work, path, body):
 
 
 def commanded(work, path, body):
-    """One run, of the asking half, as the peer's is. The other columns have filled the cache of compiled code."""
+    """The asking half, as the peer's is. It is the second run, since the first catches up with the other columns."""
     words = {"ask": ["ask"], "rank": ["ask", "--rank", SLATE], "allocate": ["allocate"]}[work.verb]
     options = [word for name, value in body.items() for word in (f"--{name}", json.dumps(value))]
     if sum(map(len, options)) < 100_000:  # the system's limit on one argument
-        return command_seconds("-m", "armwise", *words, "--storage", path, *options)
+        return [command_seconds("-m", "armwise", *words, "--storage", path, *options) for _ in range(2)][1]
     return None
 
 

@@ -78,9 +78,11 @@ def pace(step: Callable[[], int | None], clock: Callable[[], float] = time.proce
     """
     paces, first = [], clock()
     while len(paces) < 5 and (start := clock()) - first < 1:
-        done = 0
+        done = calls = 0
         while not done or clock() - start < 0.04:
-            done += step() or 1
+            for _ in range(group := 1 + calls // 8):  # reading the clock costs as much as a quick step
+                done += step() or 1
+            calls += group
         paces.append((clock() - start) / done)
     return float(np.median(paces))
 
