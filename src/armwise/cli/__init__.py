@@ -4,6 +4,8 @@ Each command is a function in its own file, registered below. To keep `--help` f
 rest of armwise only inside its functions.
 """
 
+import atexit
+import gc
 import io
 import sys
 from functools import partial
@@ -70,6 +72,9 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one message on standard error and exit status 2."""
+    if arguments is None:  # the process is ours, and most objects come from imports and live to its end
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an arm's name must not cost the user the result
     try:

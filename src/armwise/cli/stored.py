@@ -1,6 +1,5 @@
 """What the commands on a stored experiment share."""
 
-import gc
 import json
 import os
 from pathlib import Path
@@ -31,17 +30,11 @@ def located(storage: str | None) -> str:
 
 def opened(storage: str | None, name: str) -> "Experiment":
     place = located(storage)
-    # Most of a command's time is start-up, whose objects all live to the end. Searching them for garbage is wasted.
-    gc.disable()
-    try:
-        from armwise.experiment.experiment import Experiment
-        from armwise.experiment.opening import briefly
+    from armwise.experiment.experiment import Experiment
+    from armwise.experiment.opening import briefly
 
-        with briefly():
-            return Experiment.open(place, name)
-    finally:
-        gc.freeze()
-        gc.enable()
+    with briefly():
+        return Experiment.open(place, name)
 
 
 def arms_called(experiment: "Experiment", texts: list[str]) -> list[Any]:

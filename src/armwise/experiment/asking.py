@@ -63,7 +63,7 @@ def decide(keeper: Keeper, cue: Cue, clock: float, eligible: Any = None, unit: A
         else:
             first = core.advance(n, clock) if mask is None or mask.all() else ask_among(core, mask, n, clock)
     if n > 0:
-        _require_asked(core, first)
+        require_asked(core, first)
         core.keys.update(dict.fromkeys(keys, (first, core.asked - first)))
     return np.arange(first, core.asked)
 
@@ -113,7 +113,7 @@ def allocate(keeper: Keeper, clock: float, key: Any) -> tuple[int, Floats]:
     return id, core.weights[id]
 
 
-def _require_asked(core: Core, first: int) -> None:
+def require_asked(core: Core, first: int) -> None:
     if first == core.asked:
         reason = "is decided" if core.engine.board.now.answer >= 0 else "has handed out every example"
         raise ArmwiseError(f"There is nothing left to ask: the experiment {reason}. Check can_ask first.")

@@ -154,8 +154,9 @@ class Experiment(Readings):
                     pass
         with self._keeper.writing:
             core, clock = self._keeper.core, self._now()
-            if context is arms is eligible is unit is key is self._order is None and not core.staged:
-                return self._decision(core.advance(1, clock))
+            if context is arms is eligible is unit is key is None and not core.staged:
+                asking.require_asked(core, id := core.advance(1, clock))
+                return self._decision(id)
             if eligible is unit is key is None and (usual := asking.decide_usual(core, context, arms, clock)):
                 return usual
             ids = asking.decide(self._keeper, Cue(1, context, arms), clock, eligible, unit, key)
@@ -297,10 +298,11 @@ class Experiment(Readings):
 
     def _decision(self, id: int) -> Decision:
         core = self._keeper.core
-        if id < core.floor or self._order is not None or not core.definition.setup.scene.listed:
+        if id < core.floor or not core.definition.setup.scene.listed:
             return self._decisions(np.array([id]))[0]
         row = id & core.mask
-        return Decision(id, core.roster.names[core.arm[row]], core.probability[row], None, self._lookup)
+        example = None if self._order is None else int(self._order[core.tag[row] >> 1])
+        return Decision(id, core.roster.names[core.arm[row]], core.probability[row], example, self._lookup)
 
     def _decisions(self, ids: Ints) -> Decisions:
         rows, core = self._keeper.rows(ids), self._keeper.core

@@ -1,6 +1,7 @@
 """What an experiment holds, and all that can be read of it."""
 
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,20 +57,21 @@ class Readings:
     @property
     def done(self) -> bool:
         """Whether the question is decided, the horizon is reached, or every example has been used and scored."""
-        with self._reading() as core:
-            return is_done(core)
+        with self._after_windows():
+            return is_done(self._keeper.core)
 
     @property
     def can_ask(self) -> bool:
         """Whether another decision could help: it is not done, and examples (if any) are left."""
-        with self._reading() as core:
-            return not (is_done(core) or core.engine.board.now.exhausted)
+        with self._after_windows():
+            return not (is_done(core := self._keeper.core) or core.engine.board.now.exhausted)
 
     @property
     def arms_left(self) -> int:
         """How many arms are still being tested."""
-        with self._reading() as core:
-            board = core.engine.board
+        with self._after_windows():
+            self._keeper.core.advance()
+            board = self._keeper.core.engine.board
             return 1 if board.now.answer >= 0 else int(np.count_nonzero(board.open))
 
     def result(self) -> Result:
@@ -138,9 +140,8 @@ class Readings:
             settling.expire(self._keeper.core, clock)
         return clock
 
-    @block
-    def _reading(self) -> Iterator[Core]:
-        """A reader takes the lock only if windows have ended."""
+    def _after_windows(self) -> AbstractContextManager[Any]:
+        """A block for reading. It takes the lock first only if windows have ended."""
         keeper = self._keeper
         if self.reward_window:
             with keeper.reading:
@@ -148,6 +149,10 @@ class Readings:
             if due:
                 with keeper.writing:
                     self._now()
-        with keeper.reading:
-            keeper.core.advance()
-            yield keeper.core
+        return keeper.reading
+
+    @block
+    def _reading(self) -> Iterator[Core]:
+        with self._after_windows():
+            self._keeper.core.advance()
+            yield self._keeper.core
