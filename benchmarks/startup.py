@@ -13,7 +13,8 @@ from report import SEED, command_seconds, ratio, show
 
 ARMWISE = "-m", "armwise"
 SERVE = """from fastapi.testclient import TestClient; from armwise.server.app import create_app
-TestClient(create_app("earn.db"), base_url="http://localhost").post("/experiments/default/ask").raise_for_status()"""
+client = TestClient(create_app("earn.db"), base_url="http://localhost")
+client.post("/experiments/default/ask", json={}).raise_for_status()"""
 # Each has an empty cache of its own. {n} is the number of the run, from 0.
 COMMANDS = {
     "find --replay": "find --replay scores.csv --seed {n}",
