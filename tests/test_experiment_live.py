@@ -129,3 +129,30 @@ def test_a_split_finds_its_events_among_many():
 def test_an_experiment_says_how_to_share_it_rather_than_be_copied(duplicate):
     with pytest.raises(TypeError, match="storage="):
         duplicate(start())
+
+
+MDP = aw.BestMDPPolicy([2, 2], 0.5)
+CLUES = aw.Hypotheses({"x": {"a": {0: 0.5, 1: 0.5}, "b": {0: 0.9, 1: 0.1}}, "y": {"a": {1: 1}, "b": {0: 0.2, 1: 0.8}}})
+SCENES = {
+    "pool": (aw.Pool([[k] for k in range(30)]), aw.Earn(), aw.Bernoulli(), [0, 1, 1], [None]),
+    "top fraction": (aw.Pool(range(30)), aw.TopFraction(0.3), aw.Bernoulli(), [0, 1, 1], [None]),
+    "per context": (["a", "b"], aw.BestPerContext(["u", 7]), aw.Bernoulli(), [0, 1, 1], [None, "u", 7, None]),
+    "subsets": (aw.Subsets(4, 2), aw.Earn(), aw.Linear(1.0), [0.5, [1, 2], np.float32(2)], [None]),
+    "mdp": (None, MDP, aw.Bernoulli(), [(0, 1), (1, 0), [1, 1]], [None]),
+    "hypotheses": (CLUES.actions, aw.Earn(), CLUES, [1, 1, 1, 0], [None]),
+}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_single_calls_in_a_scene_log_what_batches_of_one_log(scene):
+    arms, goal, model, rewards, contexts = SCENES[scene]
+    single, batched = (aw.Experiment(arms, goal=goal, model=model, seed=0, clock=lambda: 5.0) for _ in range(2))
+    for turn in range(40):
+        context, reward = contexts[turn % len(contexts)], rewards[turn % len(rewards)]
+        decision, (twin,) = single.ask(context=context), batched.ask_many(1, context=context)
+        assert decision == twin
+        assert repr(decision) == repr(twin)
+        assert decision.arm is not None  # as an empty slot of a pool would give
+        single.tell(decision.id, reward)
+        batched.tell_many([twin.id], [reward])
+    assert single.history().equals(batched.history())

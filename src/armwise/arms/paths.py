@@ -86,7 +86,7 @@ class Paths(ItemSet):
 
     def action(self, x: Floats) -> tuple[Hashable, ...]:
         neighbours = defaultdict(list)
-        for place in np.flatnonzero(x).tolist():
+        for place in x.nonzero()[0].tolist():
             one, other = self.edges[place]
             neighbours[one].append(other)
             neighbours[other].append(one)

@@ -12,6 +12,7 @@ from armwise.arms.values import plain
 from armwise.errors import ArmwiseError, PoolError
 
 _DEEPEST = 100
+_SCALARS = str, int, float
 _CONTAINERS = dict, list, set, np.ndarray
 
 
@@ -40,7 +41,7 @@ def identity(candidate: Any, depth: int = _DEEPEST) -> Hashable:
 
 def copied(candidate: Any, depth: int = _DEEPEST) -> Any:
     """With containers of its own, as a pool may reuse one and a scorer may change one. Other objects are shared."""
-    if not depth or isinstance(candidate, str | int | float):
+    if not depth or isinstance(candidate, _SCALARS):
         return candidate
     if type(candidate) in (list, tuple):
         return type(candidate)(copied(item, depth - 1) for item in candidate)

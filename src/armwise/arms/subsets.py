@@ -67,7 +67,7 @@ class Subsets(ItemSet):
         return bool(np.count_nonzero(x) == np.count_nonzero(x == 1) == self.size)
 
     def members(self, x: Floats) -> list[Hashable]:
-        return [self.items[place] for place in np.flatnonzero(x).tolist()]
+        return [self.items[place] for place in x.nonzero()[0].tolist()]
 
     def action(self, x: Floats) -> tuple[Hashable, ...]:
         return tuple(self.members(x))

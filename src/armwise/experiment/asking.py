@@ -21,17 +21,23 @@ from armwise.scenes.pooled import Pooled
 from armwise.scenes.scene import Cue, Staging
 
 
-def decide_usual(core: Core, context: Any, arms: Any, clock: float) -> Decision | None:
-    """One decision in a context or among rows, if it is of the usual kind that needs none of `decide`'s care."""
-    setup = core.definition.setup
-    if not core.staged or (arms is not None and setup.earns and setup.earn.min_share):
+def decide_usual(keeper: Keeper, context: Any, arms: Any, clock: float) -> Decision | None:
+    """One decision in a scene, if it is of the usual kind that needs none of `decide`'s care."""
+    core = keeper.core
+    setup, scene = core.definition.setup, core.definition.setup.scene
+    if not core.staged or scene.fallible or setup.examples is not None:
+        return None
+    if arms is not None and setup.earns and setup.earn.min_share:
         return None
     core.make_room(1)
     engine, row = core.engine, core.asked & core.mask
-    if not setup.scene.stage_usual(context, arms, engine.knowledge, detail := engine.ledger.detail[row]):
+    if not scene.stage_usual(context, arms, engine.knowledge, detail := engine.ledger.detail[row]):
         return None
-    id = core.advance(1, clock)
-    return Decision(id, setup.scene.arm(core.roster.names[core.arm[row]], detail), core.probability[row])
+    if scene.items:
+        engine.ledger.items[row] = np.nan
+    id = ask_drawing(keeper, scene, 1, clock) if type(scene) is Pooled else core.advance(1, clock)
+    arm = core.definition.setup.scene.arm(core.roster.names[core.arm[row]], detail)  # a pool may have drawn it just now
+    return Decision(id, arm, core.probability[row], None, None, 0, scene.occasion(detail))
 
 
 def decide(keeper: Keeper, cue: Cue, clock: float, eligible: Any = None, unit: Any = None, key: Any = None) -> Ints:

@@ -157,7 +157,7 @@ class Experiment(Readings):
             if context is arms is eligible is unit is key is None and not core.staged:
                 asking.require_asked(core, id := core.advance(1, clock))
                 return self._decision(id)
-            if eligible is unit is key is None and (usual := asking.decide_usual(core, context, arms, clock)):
+            if eligible is unit is key is None and (usual := asking.decide_usual(self._keeper, context, arms, clock)):
                 return usual
             ids = asking.decide(self._keeper, Cue(1, context, arms), clock, eligible, unit, key)
             return self._decision(int(ids[0]))

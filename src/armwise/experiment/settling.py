@@ -56,13 +56,15 @@ def tell(keeper: Keeper, given: Any, rewards: Any, clock: float) -> None:
 def tell_one(keeper: Keeper, id: Any, reward: Any, clock: float) -> None:
     """As `tell`, for one reward. A decision that is waiting needs none of the checks for repeats."""
     core, setup = keeper.core, keeper.core.definition.setup
-    row = id & core.mask if type(id) is int and core.floor <= id < core.asked and not setup.model.coded else -1
-    if row < 0 or core.arm[row] == SPLIT or not math.isnan(core.reward[row]):
-        tell(keeper, [id], [reward] if setup.scene.items else np.array([reward], float), clock)
+    scene, model = setup.scene, setup.model
+    row = id & core.mask if type(id) is int and core.floor <= id < core.asked else -1
+    waiting = row >= 0 and core.arm[row] != SPLIT and math.isnan(core.reward[row])
+    if not waiting or (model.coded and not model.always_possible(core.arm[row], reward)):
+        tell(keeper, [id], [reward] if scene.items else np.array([reward], float), clock)
         return
-    if setup.scene.items:
+    if scene.items:
         ledger = core.engine.ledger
-        (reward,), (ledger.items[row],) = setup.scene.feedback(setup.model, ledger.detail[row : row + 1], [reward])
+        reward, ledger.items[row] = scene.outcome(model, ledger.detail[row], reward)
     core.settle(id, reward, clock)
 
 

@@ -143,6 +143,10 @@ class Model(ABC):
         """For a coded model, refuse new entries that cannot follow what the posterior has heard."""
         return
 
+    def always_possible(self, arm: int, entry: float) -> bool:
+        """Whether `check_possible` is sure to pass this one entry, whatever has been heard."""
+        return False
+
     def reader(self) -> Reader:
         return Rewards()
 

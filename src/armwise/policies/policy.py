@@ -1,5 +1,6 @@
 """What every policy supplies."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -92,6 +93,10 @@ class Strategy(ABC):
     def slots(self, goal: Any, size: int | None) -> int:
         """How many candidates it may draw from a pool of this size."""
         return int(goal.slots(size))
+
+    def reach(self, decisions: int) -> float:
+        """If it takes a pool's slots in order, a bound on the slot's number in each of its first decisions."""
+        return math.inf
 
     @abstractmethod
     def build(self, setup: Setup) -> Chooser: ...

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from armwise.arms.polytope import Polytope
 from armwise.arms.subsets import Subsets
 from armwise.errors import ArmwiseError
 from armwise.models.linear import FeatureModel
-from armwise.models.model import Model
+from armwise.models.model import PLAIN, Model
 from armwise.numerics.state import Floats, scalars
 from armwise.scenes.coefficients import Coefficients, Heard
 from armwise.scenes.itemised import itemised
@@ -43,7 +44,7 @@ class Optimised(Scene):
     def details(self) -> int:
         return self.actions.dimension
 
-    @property
+    @cached_property
     def items(self) -> int:
         return self.details if isinstance(self.actions, ItemSet) else 0
 
@@ -90,17 +91,18 @@ class Optimised(Scene):
             )
         return super().read(cue, model, asked)
 
-    def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
+    def outcome(self, model: Model, detail: Floats, reward: Any) -> tuple[float, Floats | float]:
+        if type(reward) in PLAIN or not (isinstance(reward, Mapping | list | tuple) or getattr(reward, "ndim", 0) > 0):
+            return model.check(reward), np.nan
         assert isinstance(self.actions, ItemSet)
-        totals, items = np.zeros(len(rewards)), np.full(details.shape, np.nan)
-        for k, reward in enumerate(rewards):
-            if isinstance(reward, Mapping | list | tuple) or getattr(reward, "ndim", 0) > 0:
-                reward = itemised(self.actions, self.featured(model), details[k], reward, items[k])
-            totals[k] = model.check(reward)
-        return totals, items
+        items = np.full(len(detail), np.nan)
+        return model.check(itemised(self.actions, self.featured(model), detail, reward, items)), items
 
     def sound(self, details: Floats) -> bool:
         return all(map(self.actions.holds, details))
+
+    def arm(self, name: Any, detail: Floats) -> Any:
+        return self.actions.action(detail)
 
     def arms(self, names: NDArray[Any], details: Floats) -> NDArray[Any]:
         return np.fromiter(map(self.actions.action, details), object, len(details))

@@ -71,6 +71,9 @@ class Pooled(Scene):
         repeats = self.repeats + len(terms.get("repeats", ()))
         return replace(self, drawn=drawn, known=known, repeats=repeats, dry=False)
 
+    def arm(self, name: Any, detail: Floats) -> Any:
+        return copied(self.drawn.get(name))
+
     def arms(self, names: NDArray[Any], details: Floats | None = None) -> NDArray[Any]:
         """The rows of one slot share a copy of its candidate."""
         copies = {slot: copied(self.drawn.get(slot)) for slot in set(names)}

@@ -107,7 +107,9 @@ class Scene:
 
     def stage_usual(self, context: Any, arms: Any, knowledge: Any, detail: Floats) -> bool:
         """A shortcut past `read` and `prepare` for one ask that teaches the scene nothing. If False, it did nothing."""
-        return False
+        if usual := context is None and arms is None:
+            detail.fill(np.nan)
+        return usual
 
     def after(self, terms: Terms) -> "Scene":
         """Terms that cannot be read, as in a damaged log, raise KeyError, TypeError or ValueError."""
@@ -119,9 +121,16 @@ class Scene:
     def prepare(self, knowledge: Any, staging: Staging) -> None:
         """Write into the knowledge's scratch space what the next decisions need, beyond their details."""
 
-    def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
-        """If there are items: each decision's checked reward, and its row of items."""
+    def outcome(self, model: Model, detail: Floats, reward: Any) -> tuple[float, Floats | float]:
+        """If there are items: a decision's checked reward, and its row of items or one value to fill that."""
         raise NotImplementedError
+
+    def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
+        """As `outcome`, for several decisions."""
+        totals, items = np.empty(len(rewards)), np.empty((len(rewards), self.items))
+        for k, reward in enumerate(rewards):
+            totals[k], items[k] = self.outcome(model, details[k], reward)
+        return totals, items
 
     def withdrawn(self, staging: Staging, slot: int, detail: Floats) -> Any:
         """An earlier decision's arm, if the cue offers rows and that one is not among them."""
@@ -138,6 +147,10 @@ class Scene:
     def arms(self, names: NDArray[Any], details: Floats) -> NDArray[Any]:
         """What users see as each decision's arm, in a flat array of objects."""
         return names
+
+    def occasion(self, detail: Floats) -> Any:
+        """As `occasions`, for one decision."""
+        return None
 
     def occasions(self, details: Floats) -> NDArray[Any] | None:
         """Each decision's context, if armwise may have chosen it."""

@@ -64,6 +64,14 @@ class Segments(Scene):
         details[:, 0] = numbers
         return Staging(details)
 
+    def stage_usual(self, context: Any, arms: Any, knowledge: Any, detail: Floats) -> bool:
+        if arms is not None or not (context is None or type(context) in (str, int)):
+            return False
+        number = math.nan if context is None else self._number(context)
+        detail.fill(math.nan)
+        detail[0] = number
+        return True
+
     def _number(self, context: Any) -> int:
         if isinstance(context, str | int | np.integer) and context in self.numbers:
             return self.numbers[context]
@@ -79,8 +87,14 @@ class Segments(Scene):
         known = np.isin(details[:, 0], np.arange(len(self.contexts))).all()
         return bool(known and (posted >= 0).all() and np.allclose(posted.sum(axis=1), 1))
 
+    def arm(self, name: Any, detail: Floats) -> Any:
+        return name.arm
+
     def arms(self, names: NDArray[Any], details: Floats) -> NDArray[Any]:
         return np.fromiter((pair.arm for pair in names), object, len(names))
+
+    def occasion(self, detail: Floats) -> Any:
+        return self.contexts[int(detail[0])]
 
     def occasions(self, details: Floats) -> NDArray[Any]:
         return np.take(np.array(self.contexts, object), details[:, 0].astype(int))

@@ -29,10 +29,9 @@ class Transitions(Scene):
     def auto(self, model: Model, windowed: bool) -> str:
         return "top-two"
 
-    def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
-        outcomes = (self.goal.checked(model, outcome) for outcome in rewards)
-        table = np.array([(reward, self.numbers[state]) for reward, state in outcomes], float).reshape(-1, 2)
-        return table[:, 0], table[:, 1:]
+    def outcome(self, model: Model, detail: Floats, reward: Any) -> tuple[float, float]:
+        value, state = self.goal.checked(model, reward)
+        return value, self.numbers[state]
 
     def columns(self, details: Floats, items: Floats) -> dict[str, Any]:
         states = np.fromiter((None, *self.goal.next_states), object)

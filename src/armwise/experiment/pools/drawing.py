@@ -32,7 +32,7 @@ def ask_drawing(keeper: Keeper, scene: Pooled, asks: int, clock: float) -> int:
 def _ask_filling(keeper: Keeper, scene: Pooled, asks: int, clock: float) -> int:
     """If the pool fails there are no decisions, and what it gave before is kept."""
     core = keeper.core
-    if len(scene.drawn) == scene.slots:
+    if (drawn := len(scene.drawn)) == scene.slots or drawn > core.definition.policy.reach(core.asked + asks):
         return core.advance(asks, clock)
     filled: list[Terms] = []
     try:

@@ -59,7 +59,7 @@ class BestMDPPolicy(Question):
         return self.layout.states
 
     def checked(self, model: Model, outcome: Any) -> tuple[float, Hashable]:
-        if not isinstance(outcome, tuple | list | np.ndarray) or getattr(outcome, "ndim", 1) != 1 or len(outcome) != 2:
+        if not isinstance(outcome, (tuple, list, np.ndarray)) or getattr(outcome, "ndim", 1) != 1 or len(outcome) != 2:
             raise ArmwiseError(f"Under BestMDPPolicy an outcome is a pair (reward, next_state), not {outcome!r:.80}.")
         return model.check(outcome[0]), self.layout.states[self.layout.place(outcome[1])]
 

@@ -96,7 +96,7 @@ class CodedModel(Model):
         return Codes(self.layout.payoff)
 
     def check(self, reward: Any) -> float:
-        outcome = tupled(reward)
+        outcome = reward if type(reward) in (int, str) else tupled(reward)
         try:
             return self._codes[outcome]
         except (KeyError, TypeError):

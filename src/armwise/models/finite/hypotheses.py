@@ -82,6 +82,17 @@ class Hypotheses(CodedModel):
     def describe(self, posterior: Weights) -> dict[Any, float]:
         return dict(zip(self.names, posterior.weight.tolist(), strict=True))
 
+    @functools.cached_property
+    def _unanimous(self) -> list[list[bool]]:
+        """By action and outcome, whether every hypothesis gives it a chance."""
+        table, counts = self.likelihood, np.zeros(self.layout.payoff.shape, int)
+        arms = np.repeat(np.arange(len(counts)), table.start[:, -1] - table.start[:, 0])
+        np.add.at(counts, (arms, table.outcome), 1)
+        return list((counts == len(self.chances)).tolist())
+
+    def always_possible(self, arm: int, entry: float) -> bool:
+        return self._unanimous[arm][int(entry)]
+
     def check_possible(self, posterior: Weights, arms: Ints, entries: Floats) -> None:
         left, table = posterior.log_weight > -np.inf, self.likelihood
         for arm, code in dict.fromkeys(zip(arms.tolist(), entries.tolist(), strict=True)):

@@ -92,5 +92,8 @@ class PoolMOSS(EarningStrategy):
         wanted = _MOST if goal.horizon is None else math.ceil(goal.horizon**self.growth)
         return max(min(wanted, _MOST, size or _MOST), 2)
 
+    def reach(self, decisions: int) -> float:
+        return float(decisions**self.growth) + 1e-9  # machine code may round the power otherwise
+
     def build(self, setup: Setup) -> Grower:
         return Grower(self.growth, self.boldness, scalars(Prefix))
