@@ -98,6 +98,15 @@ class Optimised(Scene):
         items = np.full(len(detail), np.nan)
         return model.check(itemised(self.actions, self.featured(model), detail, reward, items)), items
 
+    def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
+        totals, items = np.zeros(len(rewards)), np.full(details.shape, np.nan)
+        for k, reward in enumerate(rewards):
+            if type(reward) in PLAIN:
+                totals[k] = model.check(reward)
+            else:
+                totals[k], items[k] = self.outcome(model, details[k], reward)
+        return totals, items
+
     def sound(self, details: Floats) -> bool:
         return all(map(self.actions.holds, details))
 

@@ -127,10 +127,7 @@ class Scene:
 
     def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
         """As `outcome`, for several decisions."""
-        totals, items = np.empty(len(rewards)), np.empty((len(rewards), self.items))
-        for k, reward in enumerate(rewards):
-            totals[k], items[k] = self.outcome(model, details[k], reward)
-        return totals, items
+        raise NotImplementedError
 
     def withdrawn(self, staging: Staging, slot: int, detail: Floats) -> Any:
         """An earlier decision's arm, if the cue offers rows and that one is not among them."""

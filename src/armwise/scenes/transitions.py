@@ -33,6 +33,10 @@ class Transitions(Scene):
         value, state = self.goal.checked(model, reward)
         return value, self.numbers[state]
 
+    def feedback(self, model: Model, details: Floats, rewards: list[Any]) -> tuple[Floats, Floats]:
+        table = np.array([self.outcome(model, details, reward) for reward in rewards], float).reshape(-1, 2)
+        return table[:, 0], table[:, 1:]
+
     def columns(self, details: Floats, items: Floats) -> dict[str, Any]:
         states = np.fromiter((None, *self.goal.next_states), object)
         return {"next_state": states[np.nan_to_num(items[:, 0]).astype(int)]}
