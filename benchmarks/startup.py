@@ -56,6 +56,7 @@ def write_inputs():
     for name, goal in (("best", "best"), ("splits", "best"), ("earn", "earn")):
         run(f"create a b c --goal {goal} --model bernoulli --storage {name}.db")
     run("ask -n 20 --storage best.db")
+    run("ask --storage earn.db")
     run("allocate --storage splits.db")
     run("allocate --storage splits.db")
 
